@@ -1,0 +1,57 @@
+import * as Schema from "effect/Schema"
+
+const advice = {
+  Locked: "Another process held a lock for too long. Retry, or raise lockTimeout.",
+  Timeout: "The database did not answer in time. Check the server and the network.",
+  Unreachable: "The connection failed or was lost. The store recovers when the server returns.",
+  Missing: "The database, or its folder, does not exist. Restore it; never start afresh while approvals are valid.",
+  Replaced: "The database was replaced while it was open. Put the original back, or rotate the keys and restart.",
+  Corrupt: "The database is empty, cut short or damaged. Restore a backup and rotate the keys.",
+  UnsupportedSchema: "The database belongs to another program or a newer release. Check its location, or upgrade.",
+  Insecure: "A file must be this user's, with mode 0600, and no symlink. A server must apply the session settings.",
+  AccessDenied: "Access was refused. Check the credentials, grants and permissions.",
+  Full: "The store is full. Free some space, or raise its capacity.",
+  Closed: "The database's Layer has been released. Run this inside the Layer's scope.",
+  Unknown: "The cause is unknown. Check the database's own log."
+}
+
+/** Why a store failed, as a tagged value for `Effect.catchReason`. */
+export const StoreReason = Schema.Union([
+  Schema.TaggedStruct("Locked", {}),
+  Schema.TaggedStruct("Timeout", {}),
+  Schema.TaggedStruct("Unreachable", {}),
+  Schema.TaggedStruct("Missing", {}),
+  Schema.TaggedStruct("Replaced", {}),
+  Schema.TaggedStruct("Corrupt", {}),
+  Schema.TaggedStruct("UnsupportedSchema", {}),
+  Schema.TaggedStruct("Insecure", {}),
+  Schema.TaggedStruct("AccessDenied", {}),
+  Schema.TaggedStruct("Full", {}),
+  Schema.TaggedStruct("Closed", {}),
+  Schema.TaggedStruct("Unknown", {})
+])
+export type StoreReason = typeof StoreReason.Type
+
+/** A claim failed, so the action is denied. The token may or may not be used up. */
+export class ApprovalNonceStoreUnavailable extends Schema.TaggedError<ApprovalNonceStoreUnavailable>()(
+  "ApprovalNonceStoreUnavailable",
+  { code: Schema.tag("nonce_store_unavailable"), reason: StoreReason }
+) {
+  override readonly message: string = `The nonce store failed, so the action is denied. ${advice[this.reason._tag]}`
+}
+
+/** Opening the database failed, or an operation on it other than a claim. */
+export class ApprovalStoreUnavailable extends Schema.TaggedError<ApprovalStoreUnavailable>()(
+  "ApprovalStoreUnavailable",
+  { code: Schema.tag("store_unavailable"), reason: StoreReason }
+) {
+  override readonly message: string = `The approval store failed. ${advice[this.reason._tag]}`
+}
+
+/** The store has seen a later time than this caller's, so it cannot rule out a replay. */
+export class ApprovalClockRollback extends Schema.TaggedError<ApprovalClockRollback>()("ApprovalClockRollback", {
+  code: Schema.tag("clock_rollback")
+}) {
+  override readonly message: string =
+    "The store has seen a later time than this host's. Fix the clocks; if one had jumped ahead, then run resetClock."
+}

@@ -1,0 +1,105 @@
+import * as Record from "effect/Record"
+import * as Schema from "effect/Schema"
+
+const valueAdvice = {
+  invalid_digest: 'A digest is "sha256:" and 64 lower-case hex digits. Action.digest makes one.',
+  invalid_reviewer_role: 'A role looks like "role:org.example/reviewer" or "role:org.example/reviewer@1.0.0".',
+  invalid_timestamp: "A timestamp is a whole number of Unix seconds, from 0 to 2^53-1.",
+  invalid_nonce: 'A nonce is "nonce_" and 32 lower-case hex digits.',
+  invalid_action_class: "An action class is 1 to 64 lower-case letters, digits or hyphens, starting with a letter.",
+  invalid_pseudonym: "A person is named by the text that Principal.pseudonym gives.",
+  invalid_request_id: 'A request id is "request_" and 32 lower-case hex digits.',
+  invalid_identifier: "An identifier is 1 to 512 characters, without white space around it.",
+  invalid_expiry: "There is one expiry, after the start: within 1 day for a consent receipt, or 30 for a request.",
+  invalid_decision: "The decision is not one of the allowed words."
+}
+
+const invalid_key_id = "A key id is 1 to 128 lower-case letters, digits, dots, underscores or hyphens, letter first."
+const invalid_duration = 'Give a positive Duration, or text such as "5 minutes". A bare number is refused.'
+const invalid_options = "The options are missing, unreadable or of the wrong type."
+
+const malformedAdvice = {
+  ...valueAdvice,
+  invalid_key_id,
+  too_large: "The text is over the size limit: 16 KiB, or 64 KiB for a consent receipt.",
+  invalid_json: "The text is not one JSON value in UTF-8. Check that it is whole, and not saved as UTF-16.",
+  not_a_mapping: "Expected a JSON object. Send the text that serialize gives; JSON.stringify hides a credential.",
+  duplicate_field: "A field appears twice.",
+  unknown_field: "There is a field that this format does not have. Send the text that serialize gives.",
+  missing_field: "A field of this format is missing. Send the text that serialize gives.",
+  unsupported_schema_version: "The schema version is not one that this release reads.",
+  invalid_signature_format: "A signature is the name of its algorithm, a colon and lower-case hex digits.",
+  invalid_code: 'The code of a receipt is always "approved".'
+}
+
+const argumentAdvice = {
+  ...valueAdvice,
+  invalid_options,
+  invalid_duration,
+  invalid_json_value:
+    "Only plain JSON can be hashed: no Date, Map, class instance, bigint, NaN or lone surrogate. See Action.define.",
+  json_too_large: "The value is over 16 MiB of JSON. Approve a digest of the bulky part instead.",
+  json_too_deep: "The value is nested more than 256 levels deep, or holds a cycle.",
+  invalid_input: "The input does not match the action's schema.",
+  unknown_action_class: "There is no policy for this action class. Add one to QuorumEvaluator.layer.",
+  invalid_authorization: "Only an authorization from consumeAuthorization counts: no receipt, copy or parsed JSON.",
+  too_many_authorizations: "A call, or a slot, holds at most 10,000 approvals.",
+  invalid_secret: "A pseudonym secret is a Uint8Array of at least 32 random bytes.",
+  invalid_outcome: 'An outcome is "succeeded" or "failed".',
+  invalid_state: "This is not one of the states of a request.",
+  invalid_cursor: "A cursor is the text that the previous page gave.",
+  invalid_limit: "A page holds 1 to 1,000 requests."
+}
+
+const configurationAdvice = {
+  invalid_options,
+  invalid_duration,
+  invalid_key_id,
+  invalid_identifier: valueAdvice.invalid_identifier,
+  invalid_reviewer_role: valueAdvice.invalid_reviewer_role,
+  invalid_action_class: valueAdvice.invalid_action_class,
+  invalid_key:
+    "An HMAC key is at least 32 secret bytes (hex in Config). An Ed25519 key goes through ApprovalKey.ed25519.",
+  key_cannot_sign: "A public key only verifies. Give the signer the private key.",
+  invalid_lifetime_limit: "maxLifetimeSeconds is a whole number from 1 to 86,400.",
+  invalid_skew_limit: "A clock skew or tolerance is a whole number of seconds from 0 to 300.",
+  invalid_capacity: "A capacity, or a number of connections, is a positive whole number.",
+  invalid_path: "The path must name a file. For a store in memory, see NonceStore.layerMemory and the testing module.",
+  invalid_url: "The url is a Redacted PostgreSQL connection URL.",
+  invalid_schema_name: 'A schema name is 1 to 63 letters, digits, underscores or hyphens, not starting with "pg_".',
+  invalid_required_count: "requiredCount is a whole number from 1 to 10,000.",
+  invalid_roles: "Roles are given as an array, without repeats.",
+  invalid_distinct_roles: "distinctRoles is true or false.",
+  impossible_quorum: "The policy can never be met: too few roles remain. Versions of one role count as one.",
+  duplicate_action_class: "Two policies name the same action class."
+}
+
+/** The name of an option or a serialized field. It is always written in this library, never taken from input. */
+const field = Schema.optional(Schema.String)
+
+const explain = (advice: string, name: string | undefined): string =>
+  name === undefined ? advice : `Invalid ${name}. ${advice}`
+
+/** A token, receipt, request or vote is not in its format. Whoever sent it must act. */
+export class ApprovalMalformed extends Schema.TaggedError<ApprovalMalformed>()("ApprovalMalformed", {
+  code: Schema.Literals(Record.keys(malformedAdvice)),
+  field
+}) {
+  override readonly message: string = explain(malformedAdvice[this.code], this.field)
+}
+
+/** A function was called with a value that it does not take. The caller must act. */
+export class ApprovalInvalidArgument extends Schema.TaggedError<ApprovalInvalidArgument>()("ApprovalInvalidArgument", {
+  code: Schema.Literals(Record.keys(argumentAdvice)),
+  field
+}) {
+  override readonly message: string = explain(argumentAdvice[this.code], this.field)
+}
+
+/** A Layer's options, a key or a policy is invalid. Whoever runs the application must act. */
+export class ApprovalInvalidConfiguration extends Schema.TaggedError<ApprovalInvalidConfiguration>()(
+  "ApprovalInvalidConfiguration",
+  { code: Schema.Literals(Record.keys(configurationAdvice)), field }
+) {
+  override readonly message: string = explain(configurationAdvice[this.code], this.field)
+}

@@ -1,0 +1,33 @@
+import * as Inspectable from "effect/Inspectable"
+
+/** The canonical text of a credential. */
+export let reveal: (credential: Credential) => string
+
+export let isCredential: (value: object) => value is Credential
+
+/**
+ * A signed document that lets its bearer do something. It prints as `<redacted>`.
+ *
+ * Subclasses show some claims as properties, for the caller's use only: a verifier always reads the text again.
+ */
+export abstract class Credential extends Inspectable.Class {
+  readonly #text: string
+
+  constructor(text: string) {
+    super()
+    this.#text = text
+  }
+
+  toJSON(): string {
+    return "<redacted>"
+  }
+
+  override toString(): string {
+    return this.toJSON()
+  }
+
+  static {
+    reveal = (credential) => credential.#text
+    isCredential = (value) => #text in value
+  }
+}

@@ -1,0 +1,1 @@
+export * as SqliteDatabase from "./SqliteDatabase.ts"

@@ -1,0 +1,20 @@
+export * as Action from "./core/Action.ts"
+export * as ApprovalError from "./core/ApprovalError.ts"
+export * as Digest from "./core/Digest.ts"
+export type { TimeSpan } from "./core/internal/time.ts"
+export type { Serialized } from "./core/internal/wire.ts"
+export * as Role from "./core/Role.ts"
+
+export type { Database } from "./database/Database.ts"
+
+export * as ApprovalKey from "./keys/ApprovalKey.ts"
+export * as KeyProvider from "./keys/KeyProvider.ts"
+
+export * as NonceSource from "./nonce/NonceSource.ts"
+export * as NonceStore from "./nonce/NonceStore.ts"
+
+export * as ApprovalAuthorization from "./token/ApprovalAuthorization.ts"
+export * as ApprovalReceipt from "./token/ApprovalReceipt.ts"
+export * as ApprovalSigner from "./token/ApprovalSigner.ts"
+export * as ApprovalToken from "./token/ApprovalToken.ts"
+export * as ApprovalVerifier from "./token/ApprovalVerifier.ts"

@@ -1,0 +1,164 @@
+/**
+ * Finds the key for a key id. Signers and verifiers ask on every call, so a removed key stops working at once.
+ *
+ * @module
+ */
+import * as Config from "effect/Config"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import type * as Redacted from "effect/Redacted"
+import {
+  type ApprovalInvalidConfiguration,
+  ApprovalKeyProviderUnavailable,
+  ApprovalUnknownKey
+} from "../core/ApprovalError.ts"
+import { Setting } from "../core/internal/Check.ts"
+import * as ApprovalKey from "./ApprovalKey.ts"
+import { readKey, unredact } from "./internal/Key.ts"
+
+/** Bytes stand for an HMAC key that serves every role. */
+export type Key = Uint8Array | Redacted.Redacted<Uint8Array> | ApprovalKey.ApprovalKey
+
+/** How a lookup can fail. A key that is too short is an invalid configuration. */
+export type LookupError = ApprovalUnknownKey | ApprovalKeyProviderUnavailable | ApprovalInvalidConfiguration
+
+/** The service. Build it with one of this module's Layers. */
+export class KeyProvider extends Context.Service<
+  KeyProvider,
+  { readonly get: (keyId: string) => Effect.Effect<ApprovalKey.ApprovalKey, LookupError> }
+>()("effect-approvals/KeyProvider") {}
+
+/** The id of a key that was given without one, and the id that signers use unless told otherwise. */
+export const DEFAULT_KEY_ID = "default"
+
+const found = (key: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, LookupError> =>
+  Predicate.isNullish(key) ? Effect.fail(new ApprovalUnknownKey()) : Setting.run(() => readKey(key))
+
+const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] => ({
+  get: (keyId) =>
+    Effect.suspend(() => {
+      try {
+        return found(lookup(keyId))
+      } catch {
+        return Effect.fail(new ApprovalKeyProviderUnavailable())
+      }
+    })
+})
+
+/**
+ * One key, under the id `default`.
+ *
+ * @example
+ * ```ts
+ * import { KeyProvider } from "effect-approvals"
+ * import { randomBytes } from "node:crypto"
+ *
+ * const Keys = KeyProvider.layerKey(randomBytes(32))
+ * ```
+ */
+export const layerKey = (key: Key): Layer.Layer<KeyProvider, ApprovalInvalidConfiguration> =>
+  Layer.effect(
+    KeyProvider,
+    Exit.map(
+      Setting.run(() => readKey(key)),
+      (only) => fromFunction((keyId) => (keyId === DEFAULT_KEY_ID ? only : undefined))
+    )
+  )
+
+type KeyMap = ReadonlyMap<string, Key> | Readonly<Record<string, Key>>
+
+const isMap = (keys: KeyMap): keys is ReadonlyMap<string, Key> => Predicate.isFunction(keys.get)
+
+/**
+ * Keys by id, from a `Map` or a record that is read on every lookup, so rotation needs no restart.
+ *
+ * @example
+ * ```ts
+ * import { KeyProvider } from "effect-approvals"
+ * import { randomBytes } from "node:crypto"
+ *
+ * const keys = new Map([["k1", randomBytes(32)]])
+ * const Keys = KeyProvider.layerMap(keys)
+ * keys.set("k2", randomBytes(32))
+ * keys.delete("k1")
+ * ```
+ */
+export const layerMap = (keys: KeyMap): Layer.Layer<KeyProvider> =>
+  Layer.succeed(
+    KeyProvider,
+    fromFunction((keyId) => (isMap(keys) ? keys.get(keyId) : Object.hasOwn(keys, keyId) ? keys[keyId] : undefined))
+  )
+
+/**
+ * Keys from your own lookup, which gives `undefined` for an unknown id.
+ *
+ * The id comes from a document that is not verified yet, so never put it in a path or a query unchecked. Any failure
+ * or defect of the lookup becomes `ApprovalKeyProviderUnavailable`, without its details.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { KeyProvider } from "effect-approvals"
+ *
+ * declare const vault: { read(keyId: string): Promise<Uint8Array | undefined> }
+ * const Keys = KeyProvider.layer((keyId) => Effect.tryPromise(() => vault.read(keyId)))
+ * ```
+ */
+export const layer = <R = never>(
+  lookup: (keyId: string) => Effect.Effect<Key | undefined, unknown, R>
+): Layer.Layer<KeyProvider, never, R> =>
+  Effect.map(Effect.context<R>(), (services) =>
+    KeyProvider.of({
+      get: (keyId) =>
+        Effect.suspend(() => lookup(keyId)).pipe(
+          Effect.provideContext(services),
+          Effect.catchCause(() => new ApprovalKeyProviderUnavailable()),
+          Effect.flatMap(found)
+        )
+    })
+  ).pipe(Layer.effect(KeyProvider), Layer.fresh)
+
+type KeyConfig = Config.Config<Redacted.Redacted<string> | Key>
+
+const fromConfigValue = (value: unknown): Effect.Effect<ApprovalKey.ApprovalKey, ApprovalInvalidConfiguration> => {
+  const given = unredact(value)
+  if (!Predicate.isString(given)) return Setting.run(() => readKey(given))
+  const text = given.trim()
+  if (text.includes("-----BEGIN")) return ApprovalKey.ed25519(text)
+  const bytes = Buffer.from(text, "hex")
+  // `Buffer.from` stops at the first character that is not hex, which would silently shorten the key.
+  return Setting.run(() => (bytes.length * 2 === text.length ? readKey(bytes) : Setting.refuse("invalid_key", "key")))
+}
+
+/**
+ * Keys from Effect `Config`, read once: one `Config` for the id `default`, or a record of them by id.
+ *
+ * Text is an HMAC key in hex (`openssl rand -hex 32`) or an Ed25519 key in PEM.
+ *
+ * @example
+ * ```ts
+ * import { Config } from "effect"
+ * import { KeyProvider } from "effect-approvals"
+ *
+ * const OneKey = KeyProvider.layerConfig(Config.Redacted("APPROVAL_KEY"))
+ * const Rotating = KeyProvider.layerConfig({ k1: Config.Redacted("OLD_KEY"), k2: Config.Redacted("NEW_KEY") })
+ * ```
+ */
+export const layerConfig = (
+  config: KeyConfig | Readonly<Record<string, KeyConfig>>
+): Layer.Layer<KeyProvider, Config.ConfigError | ApprovalInvalidConfiguration> =>
+  Effect.gen(function* () {
+    const configs = yield* Setting.run(() =>
+      Object.entries(isKeyConfig(config) ? { [DEFAULT_KEY_ID]: config } : config).map(
+        ([keyId, one]) => [keyId, Setting.expect({ code: "invalid_options", is: isKeyConfig }, one)] as const
+      )
+    )
+    const keys = new Map<string, Key>()
+    for (const [keyId, one] of configs) keys.set(keyId, yield* fromConfigValue(yield* one))
+    return fromFunction((keyId) => keys.get(keyId))
+  }).pipe(Layer.effect(KeyProvider), Layer.fresh)
+
+const isKeyConfig = (value: unknown): value is KeyConfig => Config.isConfig(value)

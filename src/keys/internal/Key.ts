@@ -1,0 +1,87 @@
+/** What is inside an `ApprovalKey`, and signing with it. Tokens, votes and consent receipts all sign here. */
+import * as Inspectable from "effect/Inspectable"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import { Setting } from "../../core/internal/Check.ts"
+import * as Crypto from "../../core/internal/crypto.ts"
+
+export type Algorithm = "hmac-sha256" | "ed25519"
+
+type Material =
+  | { readonly algorithm: "hmac-sha256"; readonly secret: Crypto.KeyObject | Uint8Array }
+  | { readonly algorithm: "ed25519"; readonly secret: Crypto.KeyObject }
+
+let materialOf: (key: ApprovalKey) => Material
+
+/** A signing or verifying key. It never prints its bytes. */
+export class ApprovalKey extends Inspectable.Class {
+  readonly algorithm: Algorithm
+  /** The only roles that the key may sign and verify for, or `undefined` for any. */
+  readonly roles: ReadonlyArray<string> | undefined
+  readonly #material: Material
+
+  constructor(material: Material, roles: ReadonlyArray<string> | undefined) {
+    super()
+    this.algorithm = material.algorithm
+    this.roles = roles
+    this.#material = material
+  }
+
+  toJSON(): unknown {
+    return { _id: "ApprovalKey", algorithm: this.algorithm }
+  }
+
+  static {
+    materialOf = (key) => key.#material
+  }
+}
+
+export const SIGNATURE_PATTERNS = {
+  "hmac-sha256": "hmac-sha256:[0-9a-f]{64}",
+  ed25519: "ed25519:[0-9a-f]{128}"
+} satisfies Record<Algorithm, string>
+
+export const MIN_SECRET_BYTES = 32
+
+export const unredact = (value: unknown): unknown => (Redacted.isRedacted(value) ? Redacted.value(value) : value)
+
+// A public key file, read as bytes, would be an HMAC secret that everyone knows. These open its PEM and DER forms.
+const KEY_FILE_MARKS = [Buffer.from("-----BEGIN"), Buffer.from("302a300506032b6570032100", "hex")]
+
+/** Call inside `Setting.run`. */
+export const readHmacSecret = (input: unknown): Uint8Array => {
+  const bytes = unredact(input)
+  if (Predicate.isUint8Array(bytes) && bytes.length >= MIN_SECRET_BYTES) {
+    const view = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+    if (!KEY_FILE_MARKS.some((mark) => view.includes(mark))) return bytes
+  }
+  return Setting.refuse("invalid_key", "key")
+}
+
+/** Call inside `Setting.run`. Bytes are copied, so wiping them later cannot turn the key into zeros. */
+export const readKey = (input: unknown): ApprovalKey =>
+  input instanceof ApprovalKey
+    ? input
+    : new ApprovalKey({ algorithm: "hmac-sha256", secret: Buffer.from(readHmacSecret(input)) }, undefined)
+
+export const servesRole = (key: ApprovalKey, role: string): boolean => key.roles?.includes(role) ?? true
+
+export const canSign = (key: ApprovalKey): boolean => {
+  const material = materialOf(key)
+  return material.algorithm === "hmac-sha256" || material.secret.type === "private"
+}
+
+export const sign = (key: ApprovalKey, text: string): string => {
+  const material = materialOf(key)
+  return material.algorithm === "hmac-sha256"
+    ? `hmac-sha256:${Crypto.hmacHex(material.secret, text)}`
+    : `ed25519:${Crypto.ed25519SignHex(material.secret, text)}`
+}
+
+/** The key decides the algorithm; a signature of the other kind never matches. */
+export const verify = (key: ApprovalKey, text: string, signature: string): boolean => {
+  const material = materialOf(key)
+  if (material.algorithm === "hmac-sha256") return Crypto.equalInConstantTime(sign(key, text), signature)
+  const [algorithm, hex = ""] = signature.split(":")
+  return algorithm === "ed25519" && Crypto.ed25519Verify(material.secret, text, hex)
+}

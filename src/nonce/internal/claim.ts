@@ -1,0 +1,54 @@
+/** The contract of a claim, and the checks around every store. */
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import {
+  type ApprovalClockRollback,
+  type ApprovalInvalidArgument,
+  ApprovalNonceStoreUnavailable
+} from "../../core/ApprovalError.ts"
+import { Argument } from "../../core/internal/Check.ts"
+import * as Format from "../../core/internal/Format.ts"
+
+/** Both in Unix seconds. */
+export interface ClaimWindow {
+  /** The store may forget the claim at this time, and no sooner. */
+  readonly expiresAt: number
+  readonly now: number
+}
+
+export type ClaimError = ApprovalNonceStoreUnavailable | ApprovalClockRollback | ApprovalInvalidArgument
+
+export type Claim = (nonceDigest: string, window: ClaimWindow) => Effect.Effect<boolean, ClaimError>
+
+/** Where the hex digits of a digest start. */
+export const HEX_OFFSET = "sha256:".length
+
+/** Gives a store's claim only valid arguments, and only claims that have not already expired. */
+export const validated =
+  (claim: Claim): Claim =>
+  (nonceDigest, given) =>
+    Effect.suspend(() => {
+      const window = Argument.run((): ClaimWindow => {
+        Argument.expect(Format.digest, nonceDigest, "nonce_digest")
+        return {
+          expiresAt: Argument.expect(Format.timestamp, given.expiresAt, "expires_at"),
+          now: Argument.expect(Format.timestamp, given.now, "now")
+        }
+      })
+      if (Exit.isFailure(window)) return Exit.failCause(window.cause)
+      return window.value.expiresAt > window.value.now ? claim(nonceDigest, window.value) : Effect.succeed(false)
+    })
+
+const unknownFault = (): ApprovalNonceStoreUnavailable =>
+  new ApprovalNonceStoreUnavailable({ reason: { _tag: "Unknown" } })
+
+/** Claims in a store that may be an application's own: a defect denies, and so does any answer but `true`. */
+export const claimOrDeny = (
+  store: { readonly claim: Claim },
+  nonceDigest: string,
+  window: ClaimWindow
+): Effect.Effect<boolean, ClaimError> =>
+  Effect.suspend(() => store.claim(nonceDigest, window)).pipe(
+    Effect.map((answer: unknown) => answer === true),
+    Effect.catchDefect(unknownFault)
+  )
