@@ -18,3 +18,8 @@ export * as ApprovalReceipt from "./token/ApprovalReceipt.ts"
 export * as ApprovalSigner from "./token/ApprovalSigner.ts"
 export * as ApprovalToken from "./token/ApprovalToken.ts"
 export * as ApprovalVerifier from "./token/ApprovalVerifier.ts"
+
+export * as QuorumDecision from "./quorum/QuorumDecision.ts"
+export * as QuorumEvaluator from "./quorum/QuorumEvaluator.ts"
+export * as QuorumPolicy from "./quorum/QuorumPolicy.ts"
+export * as QuorumStore from "./quorum/QuorumStore.ts"

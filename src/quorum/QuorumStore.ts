@@ -1,0 +1,85 @@
+/**
+ * Collects approvals over time, across processes and restarts.
+ *
+ * @module
+ */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { ApprovalClockRollback, ApprovalInvalidArgument, ApprovalStoreUnavailable } from "../core/ApprovalError.ts"
+import { Argument } from "../core/internal/Check.ts"
+import * as Format from "../core/internal/Format.ts"
+import { operation } from "../core/internal/telemetry.ts"
+import { Database } from "../database/Database.ts"
+import { collectInto } from "./internal/collect.ts"
+import { type Question, readSubmission } from "./internal/evidence.ts"
+import type { QuorumDecision } from "./QuorumDecision.ts"
+import { QuorumEvaluator } from "./QuorumEvaluator.ts"
+
+export interface CollectOptions extends Question {
+  /** Names the slot: one logical action, kept the same while that action is edited. */
+  readonly progressDigest: string
+}
+
+export type CollectError = ApprovalInvalidArgument | ApprovalClockRollback | ApprovalStoreUnavailable
+
+/** The service. Build it with {@link layerDatabase}. */
+export class QuorumStore extends Context.Service<
+  QuorumStore,
+  { readonly collect: (options: CollectOptions) => Effect.Effect<QuorumDecision, CollectError> }
+>()("effect-approvals/QuorumStore") {}
+
+const collecting = operation("QuorumStore.collect")
+
+const make = Effect.gen(function* () {
+  const database = yield* Database
+  const { policyOf } = yield* QuorumEvaluator
+
+  return QuorumStore.of({
+    collect: Effect.fnUntraced(function* (options: CollectOptions) {
+      const { slot, submission } = yield* Argument.run(() => ({
+        slot: Argument.expect(Format.digest, options.progressDigest, "progress_digest"),
+        submission: readSubmission(policyOf, options)
+      }))
+      return yield* database.transaction((tx) => collectInto(tx, slot, submission, database.clockToleranceSeconds))
+    }, collecting.traced)
+  })
+})
+
+/** A store in the application's database, under the policies of its `QuorumEvaluator`. */
+export const layerDatabase: Layer.Layer<QuorumStore, never, Database | QuorumEvaluator> = Layer.fresh(
+  Layer.effect(QuorumStore, make)
+)
+
+/**
+ * Adds authorizations to a slot and says where its quorum stands. With none, it only rechecks.
+ *
+ * A different action, policy or requester role empties the slot, so always pass the current action. Each token is
+ * collected once, in one slot, even if it was not eligible; going back to an earlier action restores nothing.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { type ApprovalAuthorization, QuorumStore } from "effect-approvals"
+ *
+ * const isApproved = (progressDigest: string, actionDigest: string, one: ApprovalAuthorization.ApprovalAuthorization) =>
+ *   QuorumStore.collect({
+ *     progressDigest,
+ *     actionClass: "medication-order",
+ *     actionDigest,
+ *     requesterRole: "role:org.example/agent",
+ *     authorizations: [one]
+ *   }).pipe(Effect.map((decision) => decision.satisfied))
+ * ```
+ */
+export const collect = (options: CollectOptions): Effect.Effect<QuorumDecision, CollectError, QuorumStore> =>
+  QuorumStore.use((store) => store.collect(options))
+
+/**
+ * For an operator, after a clock that had jumped ahead is set right: lets the database take collects again.
+ *
+ * Every partial approval is voided and must be given again. Collected tokens stay collected.
+ */
+export const resetClock: Effect.Effect<void, ApprovalStoreUnavailable, Database> = operation(
+  "QuorumStore.resetClock"
+).traced(Database.use((database) => database.transaction(({ sql }) => Effect.asVoid(sql`DELETE FROM approval_slots`))))

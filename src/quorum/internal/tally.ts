@@ -1,0 +1,40 @@
+import { withoutVersion } from "../../core/Role.ts"
+import { eligibleRoles, type QuorumPolicy } from "./Policy.ts"
+
+export interface Approval {
+  /** Unique among the approvals of one tally. */
+  readonly digest: string
+  readonly role: string
+}
+
+export interface Tally {
+  readonly counted: ReadonlyArray<Approval>
+  readonly satisfied: boolean
+  /** The roles in which one more approval would count. */
+  readonly openRoles: ReadonlyArray<string>
+}
+
+/** The quorum rule. The evaluator, the store and the ledger each pass it the approvals that are valid for them now. */
+export const tally = (
+  policy: QuorumPolicy,
+  requesterRole: string | undefined,
+  approvals: Iterable<Approval>
+): Tally => {
+  const roles = eligibleRoles(policy, requesterRole)
+  // With distinct roles there is one seat for each role, whatever its version. Otherwise, one for each approval.
+  const seatOfRole = new Map(roles.map((role) => [role, withoutVersion(role)]))
+  const seats = new Map<string, Approval>()
+  for (const approval of approvals) {
+    const roleSeat = seatOfRole.get(approval.role)
+    if (roleSeat === undefined) continue
+    const seat = policy.distinctRoles ? roleSeat : approval.digest
+    const holder = seats.get(seat)
+    // The lowest digest takes the seat, so the order of arrival makes no difference.
+    if (holder === undefined || approval.digest < holder.digest) seats.set(seat, approval)
+  }
+  return {
+    counted: [...seats.values()],
+    satisfied: seats.size >= policy.requiredCount,
+    openRoles: roles.filter((role) => !seats.has(withoutVersion(role)))
+  }
+}
