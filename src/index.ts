@@ -23,3 +23,13 @@ export * as QuorumDecision from "./quorum/QuorumDecision.ts"
 export * as QuorumEvaluator from "./quorum/QuorumEvaluator.ts"
 export * as QuorumPolicy from "./quorum/QuorumPolicy.ts"
 export * as QuorumStore from "./quorum/QuorumStore.ts"
+
+export * as CapabilityError from "./capability/CapabilityError.ts"
+export * as CapabilityGrant from "./capability/CapabilityGrant.ts"
+export * as CapabilityValidity from "./capability/CapabilityValidity.ts"
+
+export * as ConsentError from "./consent/ConsentError.ts"
+export * as ConsentIssuer from "./consent/ConsentIssuer.ts"
+export * as ConsentPolicy from "./consent/ConsentPolicy.ts"
+export * as ConsentReceipt from "./consent/ConsentReceipt.ts"
+export * as ConsentVerifier from "./consent/ConsentVerifier.ts"

@@ -1,0 +1,79 @@
+/** The checks that a consent receipt passes, in the order that OpenMed runs them. */
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Predicate from "effect/Predicate"
+import { Argument } from "../../core/internal/Check.ts"
+import * as Key from "../../keys/internal/Key.ts"
+import type { KeyProvider } from "../../keys/KeyProvider.ts"
+import { type ClaimError, claimOrDeny } from "../../nonce/internal/claim.ts"
+import type { NonceStore } from "../../nonce/NonceStore.ts"
+import * as Failure from "../ConsentError.ts"
+import { type Call, claimedDigest, consentKey, readBinding } from "./call.ts"
+import { ConsentReceipt, orInvalidReceipt, parseReceipt } from "./Receipt.ts"
+import type { Binding, Claims, Parsed } from "./receiptFormat.ts"
+
+/** Every way in which a receipt can be refused. */
+export type VerifyError =
+  | Failure.ConsentMissingReceipt
+  | Failure.ConsentInvalidReceipt
+  | Failure.ConsentKeyUnavailable
+  | Failure.ConsentInvalidSignature
+  | Failure.ConsentNotYetValid
+  | Failure.ConsentExpired
+  | Failure.ConsentDecisionDenied
+  | Failure.ConsentBindingMismatch
+  | Failure.ConsentReplay
+  | Failure.ConsentNonceStoreUnavailable
+
+type Outcome = Effect.Effect<ConsentReceipt, VerifyError>
+
+const BOUND_FIELDS = ["client", "tool", "resource", "scope", "argumentDigest"] as const
+
+const checkClaims = (claims: Claims, binding: Binding, now: number, skew: number): VerifyError | undefined => {
+  if (claims.issuedAt > now + skew) return new Failure.ConsentNotYetValid()
+  // Written this way round so that a clock that gives NaN denies.
+  if (!(now < claims.expiresAt)) return new Failure.ConsentExpired()
+  if (claims.decision !== "allow") return new Failure.ConsentDecisionDenied()
+  return BOUND_FIELDS.every((field) => claims[field] === binding[field])
+    ? undefined
+    : new Failure.ConsentBindingMismatch()
+}
+
+const storeFailure = (error: ClaimError): Failure.ConsentNonceStoreUnavailable =>
+  new Failure.ConsentNonceStoreUnavailable({
+    reason: Predicate.isTagged(error, "ApprovalNonceStoreUnavailable")
+      ? error.reason
+      : { _tag: Predicate.isTagged(error, "ApprovalClockRollback") ? "ClockRollback" : "Unknown" }
+  })
+
+export const makeVerify = (
+  keys: KeyProvider["Service"],
+  store: NonceStore["Service"],
+  skew: number
+): ((input: unknown, call: Call) => Outcome) => {
+  const checkAndClaim = (receipt: Parsed, binding: Binding, key: Key.ApprovalKey, now: number): Outcome => {
+    if (!Key.verify(key, receipt.signedText, receipt.signature)) return new Failure.ConsentInvalidSignature()
+    const refusal = checkClaims(receipt.claims, binding, now, skew)
+    if (refusal !== undefined) return refusal
+
+    // Rounded outwards, so the claim outlives the receipt's last fraction of a second.
+    const window = { expiresAt: Math.ceil(receipt.claims.expiresAt), now: Math.floor(now) }
+    return Effect.matchEffect(claimOrDeny(store, claimedDigest(receipt.claims.receiptId), window), {
+      onFailure: storeFailure,
+      onSuccess: (isFirst): Outcome =>
+        isFirst ? Effect.succeed(new ConsentReceipt(receipt)) : new Failure.ConsentReplay()
+    })
+  }
+
+  return (input, call) =>
+    Effect.clockWith((clock): Outcome => {
+      if (Predicate.isNullish(input)) return new Failure.ConsentMissingReceipt()
+      const receipt = parseReceipt(input)
+      if (Exit.isFailure(receipt)) return Exit.failCause(receipt.cause)
+      const binding = orInvalidReceipt(Argument.run(() => readBinding(call)))
+      if (Exit.isFailure(binding)) return Exit.failCause(binding.cause)
+      return Effect.flatMap(consentKey(keys, receipt.value.claims.keyId), (key) =>
+        checkAndClaim(receipt.value, binding.value, key, clock.currentTimeMillisUnsafe() / 1000)
+      )
+    })
+}
