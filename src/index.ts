@@ -33,3 +33,8 @@ export * as ConsentIssuer from "./consent/ConsentIssuer.ts"
 export * as ConsentPolicy from "./consent/ConsentPolicy.ts"
 export * as ConsentReceipt from "./consent/ConsentReceipt.ts"
 export * as ConsentVerifier from "./consent/ConsentVerifier.ts"
+
+export * as ApprovalLedger from "./request/ApprovalLedger.ts"
+export * as ApprovalRequest from "./request/ApprovalRequest.ts"
+export * as Principal from "./request/Principal.ts"
+export * as Vote from "./request/Vote.ts"
