@@ -1,0 +1,1 @@
+export * as PostgresDatabase from "./PostgresDatabase.ts"

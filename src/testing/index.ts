@@ -1,0 +1,2 @@
+export * as NonceStoreContract from "./NonceStoreContract.ts"
+export * as TestApprovals from "./TestApprovals.ts"
