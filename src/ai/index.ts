@@ -1,0 +1,2 @@
+export * as ApprovalTool from "./ApprovalTool.ts"
+export * as ToolResult from "./ToolResult.ts"

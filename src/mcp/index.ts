@@ -1,0 +1,1 @@
+export * as McpConsent from "./McpConsent.ts"
