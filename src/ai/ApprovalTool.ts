@@ -31,7 +31,7 @@ export interface Options<Input, E, R, E2, R2> {
   /**
    * Called for a new request. Keep the input, since the ledger does not, and tell the reviewers.
    *
-   * If it fails, so does the tool call, and this process calls it again when the call is repeated.
+   * If it fails, so does the tool call. Until it has once succeeded, a repeated call runs it again, in any process.
    */
   readonly onRequest: (request: ApprovalRequest, input: Input) => Effect.Effect<unknown, E2, R2>
   /** How long a call waits for the decision before it answers `pending`. By default it does not wait. */
@@ -101,7 +101,7 @@ export const make = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 = ne
   options: Options<Input, E1, R1, E2, R2>,
   handler: ApprovalLedger.Handler<Input, A, E, R>
 ): ApprovalTool<Input, A, E, R, E1 | E2, R1 | R2> => {
-  const unannounced = new Set<string>()
+  const announcing = new Set<string>()
 
   const run = (requestId: string, input: Input) =>
     ApprovalLedger.execute(action, input, requestId, (approved, context) => own(handler(approved, context))).pipe(
@@ -109,24 +109,33 @@ export const make = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 = ne
       Effect.catchTag("ApprovalWrongState", ({ state }) => Effect.succeed(ToolResult.fromState(state, requestId)))
     )
 
+  const announce = Effect.fnUntraced(function* (request: ApprovalRequest, input: Input) {
+    // Tool calls run in parallel, and a model may repeat one.
+    if (announcing.has(request.id)) return
+    announcing.add(request.id)
+    yield* Effect.suspend(() => own(options.onRequest(request, input))).pipe(
+      Effect.andThen(ApprovalLedger.ApprovalLedger.use((ledger) => ledger.markAnnounced(request.id))),
+      Effect.ensuring(Effect.sync(() => announcing.delete(request.id)))
+    )
+  })
+
   const handle = Effect.fnUntraced(function* (given: Input) {
-    const { input } = yield* snapshotOf(action, given)
-    const asked = options.request(input)
-    const proposal = isEffectOf(asked) ? yield* own(asked) : asked
     const waitMillis = yield* Argument.run(() => {
-      Argument.expect(Format.identifier, proposal.key, "key")
+      for (const callback of [options.request, options.onRequest, handler]) Argument.expect(Format.callback, callback)
       return readMillis(Argument, options.wait ?? "0 millis", "wait")
     })
+    const { input } = yield* snapshotOf(action, given)
+    const copy = Effect.map(snapshotOf(action, input), (snapshot) => snapshot.input)
+
+    const asked = options.request(yield* copy)
+    const proposal = isEffectOf(asked) ? yield* own(asked) : asked
+    yield* Argument.run(() => Argument.expect(Format.identifier, proposal.key, "key"))
 
     const ledger = yield* ApprovalLedger.ApprovalLedger
-    const { isNew, request } = yield* ledger.openOrFind(action, given, proposal)
-    if (isNew || unannounced.delete(request.id)) {
-      yield* Effect.suspend(() => own(options.onRequest(request, input))).pipe(
-        Effect.onError(() => Effect.sync(() => unannounced.add(request.id)))
-      )
-    }
+    const { needsAnnouncing, request } = yield* ledger.propose(action, input, proposal)
+    if (needsAnnouncing) yield* announce(request, yield* copy)
     if (waitMillis > 0) yield* Effect.timeoutOption(ledger.awaitDecision(request.id), waitMillis)
-    return yield* run(request.id, given)
+    return yield* run(request.id, input)
   })
 
   return {

@@ -7,9 +7,10 @@ import canonicalize from "canonicalize"
 import * as Effect from "effect/Effect"
 import type * as Schema from "effect/Schema"
 import type { ApprovalInvalidArgument } from "./errors/structural.ts"
-import { inputCodec } from "./internal/actionInput.ts"
+import { makeEncode } from "./internal/actionInput.ts"
 import { Argument } from "./internal/Check.ts"
 import { domainDigest, sha256 } from "./internal/crypto.ts"
+import * as Format from "./internal/Format.ts"
 import { writePlainJson } from "./internal/plainJson.ts"
 
 /**
@@ -49,8 +50,10 @@ export interface Snapshot<A> {
 /**
  * Defines an action. Its digest covers the name and the input as the schema encodes it to JSON.
  *
- * Properties outside the schema are dropped, from the digest and from what a handler receives. The class defaults to
- * the name. Changing the name, or how the schema encodes, voids the approvals that are outstanding.
+ * Properties outside the schema are dropped, from the digest and from what a handler receives. An input that JSON
+ * would turn into something else, such as `"7"` under a union of `BigInt` and `String`, is refused.
+ *
+ * The class defaults to the name. Changing the name, or how the schema encodes, voids the approvals that are outstanding.
  *
  * @example
  * ```ts
@@ -68,21 +71,26 @@ export const define = <A>(
   schema: Schema.Codec<A, unknown>,
   options?: { readonly actionClass?: string | ((input: A) => string) | undefined }
 ): Action<A> => {
-  const { decode, encode } = inputCodec(schema)
   const actionClass = options?.actionClass ?? name
-  const nameJson = Argument.run(() => writePlainJson(name, "name", canonicalize))
-  // The two keys are already in RFC 8785 order.
-  const digestOf = (inputJson: string): Effect.Effect<string, ApprovalInvalidArgument> =>
-    Effect.map(nameJson, (json) =>
-      domainDigest("effect-approvals.action.v1", `{"action":${json},"input":${inputJson}}`)
+  const prepared = Argument.run(() => ({
+    nameJson: writePlainJson(Argument.expect(Format.identifier, name, "name"), "name", canonicalize),
+    encode: makeEncode(schema)
+  }))
+
+  const snapshot: Action<A>["snapshot"] = (input) =>
+    Effect.flatMap(prepared, ({ encode, nameJson }) =>
+      Effect.map(encode(input), ({ copy, json }) => ({
+        // The two keys are already in RFC 8785 order.
+        digest: domainDigest("effect-approvals.action.v1", `{"action":${nameJson},"input":${json}}`),
+        input: copy
+      }))
     )
 
   return {
     name,
     schema,
     actionClass: typeof actionClass === "function" ? actionClass : () => actionClass,
-    digest: (input) => Effect.flatMap(encode(input), digestOf),
-    snapshot: (input) =>
-      Effect.flatMap(encode(input), (json) => Effect.all({ digest: digestOf(json), input: decode(json) }))
+    digest: (input) => Effect.map(snapshot(input), (taken) => taken.digest),
+    snapshot
   }
 }

@@ -26,7 +26,7 @@ export const createStatements = ({ bytes, integer, keyed, numbered, serial }: Di
 
   `CREATE TABLE approval_requests (position ${serial}, id TEXT NOT NULL UNIQUE, ` +
     `idempotency_key TEXT NOT NULL UNIQUE, action_class TEXT NOT NULL, expires_at ${integer} NOT NULL, ` +
-    `state TEXT NOT NULL, details TEXT NOT NULL)${numbered}`,
+    `has_key ${integer} NOT NULL, state TEXT NOT NULL, details TEXT NOT NULL)${numbered}`,
   "CREATE INDEX approval_requests_by_state ON approval_requests (state, position)",
   "CREATE INDEX approval_requests_by_class ON approval_requests (action_class, position)",
   "CREATE INDEX approval_requests_by_both ON approval_requests (action_class, state, position)",

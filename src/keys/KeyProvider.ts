@@ -128,9 +128,11 @@ const fromConfigValue = (value: unknown): Effect.Effect<ApprovalKey.ApprovalKey,
   if (!Predicate.isString(given)) return Setting.run(() => readKey(given))
   const text = given.trim()
   if (text.includes("-----BEGIN")) return ApprovalKey.ed25519(text)
-  const bytes = Buffer.from(text, "hex")
-  // `Buffer.from` stops at the first character that is not hex, which would silently shorten the key.
-  return Setting.run(() => (bytes.length * 2 === text.length ? readKey(bytes) : Setting.refuse("invalid_key", "key")))
+  // Not `Buffer.from`, which would leave the key in a pool that other buffers share.
+  const bytes = Buffer.alloc(text.length >> 1)
+  // Writing stops at the first character that is not hex, which would silently weaken the key.
+  const isHex = bytes.write(text, "hex") * 2 === text.length
+  return Setting.run(() => (isHex ? readKey(bytes) : Setting.refuse("invalid_key", "key")))
 }
 
 /**

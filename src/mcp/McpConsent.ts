@@ -67,15 +67,16 @@ const make = Effect.fnUntraced(function* (options: Options | undefined) {
   }: McpServer.MiddlewareOptions): Effect.Effect<unknown, AuthorizeError> => {
     // Looked up on each call, so tools that are added later are covered. A tool source's tools are never found.
     const registered = server.tools.find(({ tool }) => tool.name === target)
-    if (registered !== undefined && needsReceipt(registered.tool) === false) return Effect.void
-
     const given = fieldsOf(fieldsOf(payload).arguments)
-    const takesArgument = registered !== undefined && stripsArgument.has(registered)
+    const call = { tool: target, isKnownTool: registered !== undefined, arguments: withoutReceipt(given) }
+
+    // A middleware cannot remove the argument, so the call is denied as if it had no receipt.
+    const wouldReachHandler = RECEIPT_KEY in given && (registered === undefined || !stripsArgument.has(registered))
+    if (wouldReachHandler) return policy.authorize(call)
+    if (registered !== undefined && needsReceipt(registered.tool) === false) return Effect.void
     return policy.authorize({
-      tool: target,
-      isKnownTool: registered !== undefined,
-      arguments: takesArgument ? withoutReceipt(given) : given,
-      receipt: fieldsOf(requestContext.requestMetadata)[RECEIPT_KEY] ?? (takesArgument ? given[RECEIPT_KEY] : undefined)
+      ...call,
+      receipt: fieldsOf(requestContext.requestMetadata)[RECEIPT_KEY] ?? given[RECEIPT_KEY]
     })
   }
 

@@ -8,6 +8,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
 import type { ApprovalInvalidArgument, ApprovalInvalidConfiguration } from "../core/ApprovalError.ts"
 import { Argument, Setting } from "../core/internal/Check.ts"
 import * as Format from "../core/internal/Format.ts"
@@ -18,7 +19,7 @@ import type { QuorumDecision } from "./QuorumDecision.ts"
 
 export interface EvaluateOptions extends Question {
   /** The token digests of approvals that were used elsewhere and must not count. */
-  readonly replayedReceiptDigests?: Iterable<string> | undefined
+  readonly replayedReceiptDigests?: ReadonlyArray<string> | ReadonlySet<string> | undefined
 }
 
 /** The service. Build it with {@link layer}. */
@@ -30,7 +31,13 @@ export class QuorumEvaluator extends Context.Service<
   }
 >()("effect-approvals/QuorumEvaluator") {}
 
-const make = (given: Iterable<Options>): QuorumEvaluator["Service"] => {
+// Not any iterable: one that can be read only once would be empty when the Effect is run again.
+const readReplayed = (digests: unknown): ReadonlySet<string> =>
+  Array.isArray(digests) || Predicate.isSet(digests)
+    ? new Set(Array.from(digests, (digest) => Argument.expect(Format.digest, digest, "token_digest")))
+    : Argument.refuse("invalid_options", "replayed_receipt_digests")
+
+const make = (given: ReadonlyArray<Options>): QuorumEvaluator["Service"] => {
   const policies = new Map<string, QuorumPolicy>()
   for (const options of given) {
     const policy = readPolicy(options)
@@ -41,10 +48,7 @@ const make = (given: Iterable<Options>): QuorumEvaluator["Service"] => {
 
   const evaluateAt = (options: EvaluateOptions, now: number): QuorumDecision => {
     const submission = readSubmission(policyOf, options)
-    const replayed = new Set<string>()
-    for (const digest of options.replayedReceiptDigests ?? []) {
-      replayed.add(Argument.expect(Format.digest, digest, "token_digest"))
-    }
+    const replayed = readReplayed(options.replayedReceiptDigests ?? [])
     const live = submission.evidence.filter((evidence) => isLive(evidence, now) && !replayed.has(evidence.digest))
     return decide(submission, live)
   }
@@ -67,7 +71,7 @@ const make = (given: Iterable<Options>): QuorumEvaluator["Service"] => {
  * ])
  * ```
  */
-export const layer = (policies: Iterable<Options>): Layer.Layer<QuorumEvaluator, ApprovalInvalidConfiguration> =>
+export const layer = (policies: ReadonlyArray<Options>): Layer.Layer<QuorumEvaluator, ApprovalInvalidConfiguration> =>
   Layer.fresh(
     Layer.effect(
       QuorumEvaluator,

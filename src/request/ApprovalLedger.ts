@@ -85,6 +85,7 @@ export const submit = (vote: Vote.Input): Effect.Effect<Status, Types.SubmitErro
  *
  * This is at most once. A crash, defect or interruption leaves the request `executing`, and it never runs again. A
  * typed failure leaves it `failed`. Pass `idempotencyKey` to the system that you call, so you can ask it what happened.
+ * If the handler uses the ledger itself, map its errors, or they look like refusals of this request.
  *
  * @example
  * ```ts

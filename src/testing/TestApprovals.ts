@@ -39,7 +39,7 @@ export interface Options {
   /** Quorums and requests need one for each action class. */
   readonly policies?: ReadonlyArray<QuorumPolicy.Options> | undefined
   readonly consent?: ConsentPolicy.Options | undefined
-  /** Each of these replaces one dependency, for example with a failing one. */
+  /** Each of these replaces one dependency, for example with a failing one. With a store, nonces are random. */
   readonly keys?: Layer.Layer<KeyProvider.KeyProvider, BuildError> | undefined
   readonly nonceStore?: Layer.Layer<NonceStore.NonceStore, BuildError, Database.Database> | undefined
   readonly database?: Layer.Layer<Database.Database, BuildError> | undefined
@@ -97,7 +97,8 @@ export const layer = (options: Options = {}): Layer.Layer<Services, BuildError> 
         QuorumEvaluator.layer(options.policies ?? []),
         options.keys ?? KeyProvider.layerKey(key),
         options.nonceStore ?? NonceStore.layerMemory(),
-        countingNonces()
+        // Counting from 1 again would collide with what a store of the test's own has kept.
+        (options.database ?? options.nonceStore) === undefined ? countingNonces() : Layer.empty
       ]),
       Layer.provideMerge(options.database ?? memoryDatabase())
     )

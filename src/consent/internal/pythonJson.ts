@@ -10,10 +10,25 @@ export const writeFloat = (value: number): string => {
   return Number.isInteger(value) ? `${value}.0` : String(value)
 }
 
-const NOT_ASCII = /[\x7f-\uffff]/g
+const NOT_ASCII = /[\x7f-\uffff]/
+const HEX = "0123456789abcdef"
 
-export const escapeToAscii = (json: string): string =>
-  json.replace(NOT_ASCII, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+/** Into a buffer, since `replace` with a callback takes seconds on megabytes of text that is not Latin. */
+export const escapeToAscii = (json: string): string => {
+  if (!NOT_ASCII.test(json)) return json
+  const bytes = Buffer.allocUnsafeSlow(json.length * 6)
+  let length = 0
+  for (let index = 0; index < json.length; index++) {
+    const unit = json.charCodeAt(index)
+    if (unit < 0x7f) bytes[length++] = unit
+    else {
+      bytes[length++] = 0x5c
+      bytes[length++] = 0x75
+      for (let shift = 12; shift >= 0; shift -= 4) bytes[length++] = HEX.charCodeAt((unit >> shift) & 15)
+    }
+  }
+  return bytes.toString("latin1", 0, length)
+}
 
 // Most strings need no escape, and testing for that is quicker than `JSON.stringify`.
 const NEEDS_ESCAPE = /[^ !#-[\]-\ud7ff]/

@@ -41,9 +41,7 @@ const checkClaims = (claims: Claims, binding: Binding, now: number, skew: number
 
 const storeFailure = (error: ClaimError): Failure.ConsentNonceStoreUnavailable =>
   new Failure.ConsentNonceStoreUnavailable({
-    reason: Predicate.isTagged(error, "ApprovalNonceStoreUnavailable")
-      ? error.reason
-      : { _tag: Predicate.isTagged(error, "ApprovalClockRollback") ? "ClockRollback" : "Unknown" }
+    reason: "reason" in error ? error.reason : { _tag: error.code === "clock_rollback" ? "ClockRollback" : "Unknown" }
   })
 
 export const makeVerify = (

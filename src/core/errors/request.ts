@@ -42,7 +42,8 @@ export class ApprovalRequestPruned extends Schema.TaggedError<ApprovalRequestPru
 export class ApprovalPolicyChanged extends Schema.TaggedError<ApprovalPolicyChanged>()("ApprovalPolicyChanged", {
   code: Schema.tag("policy_changed")
 }) {
-  override readonly message: string = "The policy has changed since the request was opened. Open a new request."
+  override readonly message: string =
+    "The policy has changed since the request was opened. Open a new one, with a new key."
 }
 
 const ineligibility = {
@@ -51,7 +52,7 @@ const ineligibility = {
   OwnRequest: "The requester cannot vote. They can cancel.",
   RoleNotAllowed: "The policy does not allow this role and version.",
   RoleExcluded: "The role is the requester's, or one that the policy excludes.",
-  TooManyVotes: "The request already holds 10,000 votes."
+  TooManyVotes: "A request holds at most 10,000 votes, and 100 by one person."
 }
 
 /** The vote is authentic, but cannot count for this request. Nothing was recorded. */

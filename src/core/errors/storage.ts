@@ -8,7 +8,7 @@ const advice = {
   Replaced: "The database was replaced while it was open. Put the original back, or rotate the keys and restart.",
   Corrupt: "The database is empty, cut short or damaged. Restore a backup and rotate the keys.",
   UnsupportedSchema: "The database belongs to another program or a newer release. Check its location, or upgrade.",
-  Insecure: "A file must be this user's, with mode 0600, and no symlink. A server must apply the session settings.",
+  Insecure: "A file must be this user's, with mode 0600, no symlink and no WAL. A server must apply our settings.",
   AccessDenied: "Access was refused. Check the credentials, grants and permissions.",
   Full: "The store is full. Free some space, or raise its capacity.",
   Closed: "The database's Layer has been released. Run this inside the Layer's scope.",
@@ -53,5 +53,5 @@ export class ApprovalClockRollback extends Schema.TaggedError<ApprovalClockRollb
   code: Schema.tag("clock_rollback")
 }) {
   override readonly message: string =
-    "The store has seen a later time than this host's. Fix the clocks; if one had jumped ahead, then run resetClock."
+    "The store has seen a later time than this host's. Fix the clocks. If one had jumped ahead, run resetClock; expiries that were purged stay refused."
 }

@@ -71,6 +71,7 @@ export const keyId = text("invalid_key_id", "[a-z][a-z0-9._-]{0,127}")
 export const timestamp = integer("invalid_timestamp", 0)
 export const skewSeconds = integer("invalid_skew_limit", 0, MAX_SKEW_SECONDS)
 export const capacity = integer("invalid_capacity", 1)
+export const callback = { code: "invalid_options", is: Predicate.isFunction } as const
 export const flag = oneOf("invalid_options", [true, false])
 
 // White space as Python's `str.strip` sees it. A code point is up to two UTF-16 units, hence the length of 1024.

@@ -1,57 +1,69 @@
-/** Encodes a defined action's input to the one JSON text that is hashed, and decodes that text for the handler. */
+/** Turns a defined action's input into the one JSON text that is hashed, and the copy that a handler gets. */
 import canonicalize from "canonicalize"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { ApprovalInvalidArgument } from "../errors/structural.ts"
 import { Argument } from "./Check.ts"
-import { writePlainJson } from "./plainJson.ts"
+import { keysOfUnions, leastSize, likeness, withoutUndefined } from "./inputChecks.ts"
+import { MAX_JSON_BYTES, writePlainJson } from "./plainJson.ts"
 
-export interface InputCodec<A> {
-  readonly encode: (input: A) => Effect.Effect<string, ApprovalInvalidArgument>
-  readonly decode: (text: string) => Effect.Effect<A, ApprovalInvalidArgument>
+export interface Encoded<A> {
+  readonly json: string
+  /** Decoded from `json`. */
+  readonly copy: A
 }
 
-// A Schema failure can echo key names, and a throwing getter is a defect, so neither is passed on.
-const orInvalidInput = <A>(run: () => Effect.Effect<A, unknown>): Effect.Effect<A, ApprovalInvalidArgument> =>
-  Effect.catchCause(Effect.suspend(run), () => new ApprovalInvalidArgument({ code: "invalid_input", field: "input" }))
+export type Encode<A> = (input: A) => Effect.Effect<Encoded<A>, ApprovalInvalidArgument>
 
-/** Removes each property of `json` that is `null` only because it is `undefined` in `source`. */
-const withoutUndefined = (json: unknown, source: unknown): unknown => {
-  if (Array.isArray(json) && Predicate.isIterable(source)) {
-    const items = Array.from(source)
-    return json.map((item: unknown, index) => withoutUndefined(item, items[index]))
-  }
-  if (!Predicate.isObject(json) || !Predicate.isObject(source)) return json
-  return Object.fromEntries(
-    Object.entries(json)
-      .filter(([key, value]) => !(value === null && key in source && source[key] === undefined))
-      .map(([key, value]) => [key, withoutUndefined(value, source[key])])
-  )
-}
+const refusal = (code: ApprovalInvalidArgument["code"]): ApprovalInvalidArgument =>
+  new ApprovalInvalidArgument({ code, field: "input" })
 
 const write = (json: unknown): Effect.Effect<string, ApprovalInvalidArgument> =>
   Argument.run(() => writePlainJson(json, "input", canonicalize))
 
-export const inputCodec = <A>(schema: Schema.Codec<A, unknown>): InputCodec<A> => {
+// A union takes its first member that fits. Refusing extra keys makes that the member with all of the input's keys.
+const exactly = { onExcessProperty: "error" } as const
+
+export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const codec = Schema.toCodecJson(schema)
-  const toJson = Schema.encodeEffect(codec)
-  const fromJson = Schema.decodeUnknownEffect(codec)
-  const toEncoded = Schema.encodeEffect(schema)
+  const fromJson = Schema.decodeUnknownEffect(codec, exactly)
+  const unionKeys = keysOfUnions(schema.ast)
+  const encoderOf = (target: Schema.Codec<A, unknown>) => {
+    const encode = Schema.encodeEffect(target)
+    return (input: A) => Effect.catch(encode(input, exactly), () => encode(input))
+  }
+  const [toJson, toEncoded] = [encoderOf(codec), encoderOf(schema)]
 
-  const decode: InputCodec<A>["decode"] = (text) => orInvalidInput(() => fromJson(JSON.parse(text)))
+  const withCopy = (json: string): Effect.Effect<Encoded<A>, Schema.SchemaError> =>
+    Effect.map(fromJson(JSON.parse(json)), (copy) => ({ json, copy }))
 
-  const encode = Effect.fnUntraced(function* (input: A) {
-    const json = yield* orInvalidInput(() => toJson(input))
-    const text = yield* write(json)
-    if (!text.includes(":null")) return text
-
+  const roundTrip = Effect.fnUntraced(function* (input: A) {
+    const value = yield* toJson(input)
+    const json = yield* write(value)
+    if (!json.includes(":null")) return yield* withCopy(json)
     // The JSON codec writes `undefined` as `null`, while `JSON.stringify` drops it. Dropping it here too keeps the
-    // digest the same after the input has been sent to a reviewer. A key that the schema requires stays `null`.
-    const source = yield* orInvalidInput(() => toEncoded(input))
-    const shorter = yield* write(withoutUndefined(json, source))
-    return shorter === text || (yield* Effect.isFailure(decode(shorter))) ? text : shorter
+    // digest the same after the input has been sent to a reviewer. If the schema requires such a key, it stays `null`.
+    const shorter = yield* write(withoutUndefined(value, yield* toEncoded(input)))
+    return yield* Effect.catch(withCopy(shorter), () => withCopy(json))
   })
 
-  return { encode, decode }
+  const encode = Effect.fnUntraced(function* (input: A) {
+    if (leastSize(input) > MAX_JSON_BYTES) return yield* refusal("json_too_large")
+    const first = yield* roundTrip(input)
+    const found = likeness(input, first.copy, unionKeys)
+    if (found === "blurred") return yield* refusal("ambiguous_input")
+    if (found === "same") return first
+
+    // Whoever holds the copy must get the same digest as whoever holds the input, so the settled form is hashed.
+    const second = yield* roundTrip(first.copy)
+    const isSettled = second.json === first.json || (yield* roundTrip(second.copy)).json === second.json
+    return isSettled ? second : yield* refusal("ambiguous_input")
+  })
+
+  // A Schema failure can echo key names, and a throwing getter is a defect, so neither is passed on.
+  return (input) =>
+    encode(input).pipe(
+      Effect.catchTag("SchemaError", () => refusal("invalid_input")),
+      Effect.catchDefect(() => refusal("invalid_input"))
+    )
 }

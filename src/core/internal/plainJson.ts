@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 import { ApprovalInvalidArgument } from "../errors/structural.ts"
 import { Argument } from "./Check.ts"
 
-const MAX_BYTES = 16 * 1024 * 1024
+export const MAX_JSON_BYTES = 16 * 1024 * 1024
 const MAX_DEPTH = 256
 
 const expectPlainJson = (root: unknown, field: string): void => {
@@ -11,7 +11,8 @@ const expectPlainJson = (root: unknown, field: string): void => {
   let bytes = 0
 
   const visitArray = (array: ReadonlyArray<unknown>, depth: number): void => {
-    if (array.length > MAX_BYTES / 2) Argument.refuse("json_too_large", field)
+    if (array.length > MAX_JSON_BYTES / 2) Argument.refuse("json_too_large", field)
+    bytes += array.length
     for (let index = 0; index < array.length; index++) visit(array[index], depth)
     if (Object.values(array).length !== array.length) Argument.refuse("invalid_json_value", field)
   }
@@ -40,8 +41,8 @@ const expectPlainJson = (root: unknown, field: string): void => {
   }
 
   const visit = (value: unknown, depth: number): void => {
-    bytes += typeof value === "string" ? value.length + 2 : 1
-    if (bytes > MAX_BYTES) Argument.refuse("json_too_large", field)
+    bytes += typeof value === "string" ? value.length + 2 : typeof value === "object" || Number.isInteger(value) ? 1 : 3
+    if (bytes > MAX_JSON_BYTES) Argument.refuse("json_too_large", field)
     if (typeof value === "string" || typeof value === "boolean" || value === null) return
     if (typeof value === "object") visitContainer(value, depth + 1)
     else if (!Number.isFinite(value)) Argument.refuse("invalid_json_value", field)
@@ -72,6 +73,6 @@ export const writePlainJson = (
 ): string => {
   const text = writeOrUndefined(value, field, write) ?? Argument.refuse("invalid_json_value", field)
   // A UTF-16 unit takes at most three bytes, so shorter text needs no counting.
-  const isTooLarge = text.length > MAX_BYTES / 3 && Buffer.byteLength(text) > MAX_BYTES
+  const isTooLarge = text.length > MAX_JSON_BYTES / 3 && Buffer.byteLength(text) > MAX_JSON_BYTES
   return isTooLarge ? Argument.refuse("json_too_large", field) : text
 }

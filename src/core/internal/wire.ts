@@ -85,8 +85,9 @@ const readText = <A>(saved: string, document: Document<A>): A => {
 export const read = <A>(input: unknown, document: Document<A>): A => {
   const value = unwrap(input, document)
   if (Predicate.isString(value)) return readText(value, document)
+  if (!Predicate.isObject(value) || Predicate.isIterable(value)) return Received.refuse("not_a_mapping", document.name)
   // A copy, so that no field can change between its check and its use.
-  return Predicate.isObject(value) ? document.fromFields({ ...value }) : Received.refuse("not_a_mapping", document.name)
+  return document.fromFields({ ...value })
 }
 
 export const expectExactly = (fields: Fields, shape: object, name: string): void => {

@@ -1,19 +1,23 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type * as SchemaAST from "effect/SchemaAST"
 import * as SchemaGetter from "effect/SchemaGetter"
 import * as SchemaIssue from "effect/SchemaIssue"
+import type { Fields } from "./wire.ts"
 
 /** A Schema between a document and its JSON object, built on its `parse` and `serialize` so that all three agree. */
-export const wireSchema = <A, Json>(
-  json: Schema.Codec<Json>,
+export const wireSchema = <A, Json extends Fields>(
+  json: Schema.Codec<Json> & { readonly ast: SchemaAST.Objects },
   document: {
     readonly is: (value: unknown) => value is A
     readonly parse: (json: Json) => Effect.Effect<A, { readonly message: string }>
     readonly serialize: (value: A) => string
   }
 ): Schema.Codec<A, Json> => {
+  // Unknown fields are let through to `parse`. Schema would drop them silently, or else echo their names.
+  const open: Schema.Codec<Json> = Schema.StructWithRest(json, [Schema.Record(Schema.String, Schema.Unknown)])
   const fromText = Schema.decodeEffect(Schema.fromJsonString(json))
-  return json.pipe(
+  return open.pipe(
     Schema.decodeTo(Schema.declare(document.is), {
       decode: SchemaGetter.transformEffect((value: Json) =>
         Effect.mapError(document.parse(value), ({ message }) => new SchemaIssue.InvalidValue({ message }))

@@ -5,14 +5,16 @@
  */
 import * as PgClient from "@effect/sql-pg/PgClient"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import type * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Reactivity from "effect/reactivity/Reactivity"
 import * as Redacted from "effect/Redacted"
+import * as Scope from "effect/Scope"
 import { ApprovalInvalidConfiguration, type ApprovalStoreUnavailable } from "../../core/ApprovalError.ts"
 import { Setting } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
-import { readMillis, type TimeSpan } from "../../core/internal/time.ts"
+import { onLiveClock, readMillis, type TimeSpan } from "../../core/internal/time.ts"
 import * as Database from "../Database.ts"
 import { checkSettings, classify, sessionSettings, withDeadline } from "./connection.ts"
 import { ensureTables, tableStatements } from "./setup.ts"
@@ -66,6 +68,10 @@ const readOptions = (options: Options) => ({
 
 const open = Effect.fnUntraced(function* (options: ReturnType<typeof readOptions>) {
   const startupParameters = sessionSettings(options)
+  // Closing the pool waits for its transactions, and a COMMIT can be stuck for ever.
+  const poolScope = yield* Effect.acquireRelease(Scope.make(), (scope) =>
+    Effect.ignore(onLiveClock(withDeadline(Scope.close(scope, Exit.void), options.connectMillis)))
+  )
   const sql = yield* PgClient.make({
     url: options.url,
     ssl: options.ssl,
@@ -74,9 +80,10 @@ const open = Effect.fnUntraced(function* (options: ReturnType<typeof readOptions
     connectTimeout: options.connectMillis,
     acquireTimeout: options.connectMillis,
     // Retires connections to a host that has vanished, so that the pool recovers after a failover.
-    keepAlive: options.connectMillis
+    keepAlive: "5 seconds"
   }).pipe(
     Effect.provide(Reactivity.layer),
+    Scope.provide(poolScope),
     // The pool connects lazily, so only its settings can be at fault here.
     Effect.mapError(() => new ApprovalInvalidConfiguration({ code: "invalid_url", field: "url" }))
   )
@@ -123,7 +130,7 @@ export const layer = (
   )
 
 /**
- * The SQL that creates the schema and its tables, for a migration tool or an administrator to run in one transaction.
+ * The SQL that creates the schema and its tables, for a migration tool or an administrator to run.
  *
  * The application's role then needs only `USAGE` on the schema, and `SELECT, INSERT, UPDATE, DELETE` on its tables.
  */
@@ -132,10 +139,8 @@ export const setupSql = (options?: {
 }): Effect.Effect<string, ApprovalInvalidConfiguration> =>
   Setting.run(() => {
     const schema = `"${readSchema(options?.schema)}"`
-    const statements = [
-      `CREATE SCHEMA IF NOT EXISTS ${schema}`,
-      `SET LOCAL search_path = ${schema}`,
-      ...tableStatements
-    ]
-    return statements.map((statement) => `${statement};\n`).join("")
+    const qualified = tableStatements.map((statement) =>
+      statement.replace(/(?<=(?:TABLE|INTO|ON) )approval_/, `${schema}.$&`)
+    )
+    return [`CREATE SCHEMA IF NOT EXISTS ${schema}`, ...qualified].map((statement) => `${statement};\n`).join("")
   })

@@ -42,7 +42,11 @@ export const withDeadline = <A, E>(
 ): Effect.Effect<A, E | ApprovalStoreUnavailable> =>
   Effect.acquireUseRelease(
     Effect.forkDetach(effect, { startImmediately: true }),
-    (fiber) => Effect.timeoutOrElse(Fiber.join(fiber), { duration: millis, orElse: () => unavailable("Timeout") }),
+    (fiber) =>
+      Effect.timeoutOrElse(Effect.interruptible(Fiber.join(fiber)), {
+        duration: millis,
+        orElse: () => unavailable("Timeout")
+      }),
     (fiber) => Effect.sync(() => fiber.interruptUnsafe())
   )
 

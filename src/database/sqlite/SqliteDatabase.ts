@@ -39,6 +39,8 @@ const readOptions = ({ create, lockTimeout = "5 seconds", path }: Options) => ({
 const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnType<typeof readOptions>) {
   if (create) yield* File.createIfMissing(path)
   const { identity } = yield* File.inspect(path)
+  // Merely reading such a database would fold its log into the file.
+  if (yield* File.exists(`${path}-wal`)) return yield* Database.unavailable("Insecure")
   const sql = yield* connect(File.toFilename(path))
 
   const sameFile = Effect.filterOrFail(
@@ -58,7 +60,7 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
     lockMillis
   )
 
-  // Only now, since changing the journal mode can write to the file. PERSIST saves a file's creation at each commit.
+  // Only now, once the file is known to be ours. PERSIST saves a file's creation at each commit.
   for (const pragma of ["synchronous = EXTRA", "journal_mode = PERSIST", "journal_size_limit = 8388608"]) {
     yield* whileLocked(sql.unsafe(`PRAGMA ${pragma}`), lockMillis)
   }

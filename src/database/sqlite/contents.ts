@@ -33,22 +33,24 @@ export const createTables = (sql: SqlClient): Effect.Effect<void, SqlError> =>
   )
 
 const decodeHeader = Schema.decodeUnknownEffect(
-  Schema.Tuple([
-    Schema.Struct({ id: Schema.String, bytes: Schema.Int, application_id: Schema.Int, user_version: Schema.Int })
-  ])
+  Schema.Tuple([Schema.Struct({ id: Schema.String, bytes: Schema.Int, is_ours: Schema.Int, is_wal: Schema.Int })])
 )
 
 /** The database's random id and its size by its own account. Cheap enough for every transaction. */
 export const readHeader = Effect.fnUntraced(function* (
   sql: SqlClient
 ): Effect.fn.Return<{ readonly id: string; readonly bytes: number }, Fault> {
+  // A trigger could undo a claim as it is made.
   const [header] = yield* decodeHeader(
     yield* sql`
-      SELECT id, page_count * page_size AS bytes, application_id, user_version
-      FROM approval_instance, pragma_page_count, pragma_page_size, pragma_application_id, pragma_user_version`
+      SELECT id, page_count * page_size AS bytes, journal_mode = 'wal' AS is_wal,
+        application_id = ${APPLICATION_ID} AND user_version = ${SCHEMA_VERSION}
+          AND NOT EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger') AS is_ours
+      FROM approval_instance, pragma_page_count, pragma_page_size, pragma_journal_mode,
+        pragma_application_id, pragma_user_version`
   )
-  const isOurs = header.application_id === APPLICATION_ID && header.user_version === SCHEMA_VERSION
-  return isOurs ? header : yield* unavailable("UnsupportedSchema")
+  if (header.is_ours !== 1) return yield* unavailable("UnsupportedSchema")
+  return header.is_wal === 0 ? header : yield* unavailable("Insecure")
 })
 
 /** Reads the whole file, so it runs only at open. */

@@ -54,7 +54,7 @@ export const inspect = (path: string): Effect.Effect<FileFacts, ApprovalStoreUna
     }
   )
 
-const exists = (path: string): Effect.Effect<boolean, ApprovalStoreUnavailable> =>
+export const exists = (path: string): Effect.Effect<boolean, ApprovalStoreUnavailable> =>
   attempt(() => Fs.lstatSync(path, { throwIfNoEntry: false }) !== undefined)
 
 /** Builds the database under another name and links it into place, so that nobody ever sees half of one. */

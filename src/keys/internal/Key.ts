@@ -7,9 +7,10 @@ import * as Crypto from "../../core/internal/crypto.ts"
 
 export type Algorithm = "hmac-sha256" | "ed25519"
 
-type Material =
-  | { readonly algorithm: "hmac-sha256"; readonly secret: Crypto.KeyObject | Uint8Array }
-  | { readonly algorithm: "ed25519"; readonly secret: Crypto.KeyObject }
+interface Material {
+  readonly algorithm: Algorithm
+  readonly secret: Crypto.KeyObject
+}
 
 let materialOf: (key: ApprovalKey) => Material
 
@@ -32,7 +33,7 @@ export class ApprovalKey extends Inspectable.Class {
   }
 
   static {
-    materialOf = (key) => key.#material
+    materialOf = (key: ApprovalKey): Material => key.#material
   }
 }
 
@@ -58,18 +59,25 @@ export const readHmacSecret = (input: unknown): Uint8Array => {
   return Setting.refuse("invalid_key", "key")
 }
 
+// A live map is read on every call, so each array is imported once, for as long as its bytes stay the same.
+const imported = new WeakMap<Uint8Array, { readonly bytes: Uint8Array; readonly key: ApprovalKey }>()
+
 /** Call inside `Setting.run`. Bytes are copied, so wiping them later cannot turn the key into zeros. */
-export const readKey = (input: unknown): ApprovalKey =>
-  input instanceof ApprovalKey
-    ? input
-    : new ApprovalKey({ algorithm: "hmac-sha256", secret: Buffer.from(readHmacSecret(input)) }, undefined)
+export const readKey = (input: unknown): ApprovalKey => {
+  if (input instanceof ApprovalKey) return input
+  const given = unredact(input)
+  const known = Predicate.isUint8Array(given) ? imported.get(given) : undefined
+  if (known !== undefined && Predicate.isUint8Array(given) && Buffer.compare(known.bytes, given) === 0) return known.key
+
+  const bytes = readHmacSecret(given)
+  const key = new ApprovalKey({ algorithm: "hmac-sha256", secret: Crypto.secretKey(bytes) }, undefined)
+  imported.set(bytes, { bytes: new Uint8Array(bytes), key })
+  return key
+}
 
 export const servesRole = (key: ApprovalKey, role: string): boolean => key.roles?.includes(role) ?? true
 
-export const canSign = (key: ApprovalKey): boolean => {
-  const material = materialOf(key)
-  return material.algorithm === "hmac-sha256" || material.secret.type === "private"
-}
+export const canSign = (key: ApprovalKey): boolean => materialOf(key).secret.type !== "public"
 
 export const sign = (key: ApprovalKey, text: string): string => {
   const material = materialOf(key)

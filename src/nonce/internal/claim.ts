@@ -1,9 +1,10 @@
 /** The contract of a claim, and the checks around every store. */
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import {
-  type ApprovalClockRollback,
-  type ApprovalInvalidArgument,
+  ApprovalClockRollback,
+  ApprovalInvalidArgument,
   ApprovalNonceStoreUnavailable
 } from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
@@ -39,16 +40,24 @@ export const validated =
       return window.value.expiresAt > window.value.now ? claim(nonceDigest, window.value) : Effect.succeed(false)
     })
 
-const unknownFault = (): ApprovalNonceStoreUnavailable =>
-  new ApprovalNonceStoreUnavailable({ reason: { _tag: "Unknown" } })
+const CLAIM_ERRORS = [ApprovalNonceStoreUnavailable, ApprovalClockRollback, ApprovalInvalidArgument]
 
-/** Claims in a store that may be an application's own: a defect denies, and so does any answer but `true`. */
+const isClaimError = (error: unknown): error is ClaimError => CLAIM_ERRORS.some((Failure) => error instanceof Failure)
+
+const toClaimError = (cause: Cause.Cause<unknown>): Effect.Effect<never, ClaimError> => {
+  const error = Cause.squash(cause)
+  return isClaimError(error) ? error : new ApprovalNonceStoreUnavailable({ reason: { _tag: "Unknown" } })
+}
+
+const onlyIfTrue = (answer: unknown): Effect.Effect<boolean> => Effect.succeed(answer === true)
+
+/** Claims in a store that may be an application's own. Any answer but `true` denies, and its own errors stay inside. */
 export const claimOrDeny = (
   store: { readonly claim: Claim },
   nonceDigest: string,
   window: ClaimWindow
 ): Effect.Effect<boolean, ClaimError> =>
-  Effect.suspend(() => store.claim(nonceDigest, window)).pipe(
-    Effect.map((answer: unknown) => answer === true),
-    Effect.catchDefect(unknownFault)
+  Effect.matchCauseEffect(
+    Effect.suspend(() => store.claim(nonceDigest, window)),
+    { onSuccess: onlyIfTrue, onFailure: toClaimError }
   )

@@ -48,6 +48,8 @@ export interface Entry {
   readonly policy: QuorumPolicy
   readonly idempotencyKey: string
   readonly hasKey: boolean
+  /** Whether a gated tool has told the application of it. */
+  readonly isAnnounced: boolean
   readonly state: RequestState
   readonly since: number
   /** In order of arrival. */

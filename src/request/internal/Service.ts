@@ -6,7 +6,7 @@ import type { LookupError } from "../../keys/KeyProvider.ts"
 import type { ApprovalRequest } from "../ApprovalRequest.ts"
 import type * as Vote from "../Vote.ts"
 import type { Status } from "./counting.ts"
-import type { Added, AddError, FindError } from "./entries.ts"
+import type { AddError, FindError } from "./entries.ts"
 import type { HistoryEvent } from "./Entry.ts"
 import type { OpenOptions } from "./opening.ts"
 import type { ListOptions, Page } from "./sweeps.ts"
@@ -47,12 +47,13 @@ export interface Service {
     input: NoInfer<A>,
     options: OpenOptions
   ) => Effect.Effect<ApprovalRequest, OpenError>
-  /** Like `open`, and says whether this call was the one that opened it. */
-  readonly openOrFind: <A>(
+  /** For gated tools: like `open`, and says whether the request is pending and has never been announced. */
+  readonly propose: <A>(
     action: Action<A>,
     input: NoInfer<A>,
     options: OpenOptions
-  ) => Effect.Effect<Added, OpenError>
+  ) => Effect.Effect<{ readonly request: ApprovalRequest; readonly needsAnnouncing: boolean }, OpenError>
+  readonly markAnnounced: (id: string) => Effect.Effect<void, FindError>
   readonly submit: (vote: Vote.Input) => Effect.Effect<Status, SubmitError>
   readonly execute: <Input, A, E, R>(
     action: Action<Input>,

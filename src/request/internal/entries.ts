@@ -51,18 +51,13 @@ export const find = Effect.fnUntraced(function* (
   return isCurrent ? stored : yield* change<never>(database, id, (entry) => ({ entry }))
 })
 
-export interface Added {
-  readonly request: ApprovalRequest
-  /** `false` if the key had opened the request before. */
-  readonly isNew: boolean
-}
-
 export type AddError = ApprovalRequestKeyConflict | ApprovalRequestPruned | ApprovalStoreUnavailable
 
 const isSameProposal = (a: ApprovalRequest, b: ApprovalRequest): boolean =>
   a.actionDigest === b.actionDigest && a.requester === b.requester && a.requesterRole === b.requesterRole
 
-export const add = (database: Database["Service"], entry: Entry): Effect.Effect<Added, AddError> =>
+/** Gives the entry, or the one that its key opened before. */
+export const add = (database: Database["Service"], entry: Entry): Effect.Effect<Entry, AddError> =>
   database.transaction(
     Effect.fnUntraced(function* (tx) {
       const { idempotencyKey, request } = entry
@@ -70,13 +65,13 @@ export const add = (database: Database["Service"], entry: Entry): Effect.Effect<
         // Read after the insert, which waits for any prune of the same key: so a prune that made room is seen here.
         const tombstones =
           yield* tx.sql`SELECT 1 FROM approval_key_tombstones WHERE idempotency_key = ${idempotencyKey}`
-        return tombstones.length > 0 ? yield* new ApprovalRequestPruned() : { request, isNew: true }
+        return tombstones.length > 0 ? yield* new ApprovalRequestPruned() : entry
       }
       const [row] = yield* tx.sql`SELECT * FROM approval_requests WHERE idempotency_key = ${idempotencyKey}`
       if (row === undefined) return yield* new ApprovalRequestPruned()
-      const earlier = (yield* readEntry(row)).request
-      return isSameProposal(earlier, request)
-        ? { request: earlier, isNew: false }
+      const earlier = yield* readEntry(row)
+      return entry.hasKey && isSameProposal(earlier.request, request)
+        ? earlier
         : yield* new ApprovalRequestKeyConflict()
     })
   )

@@ -47,21 +47,24 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
 
   const find = (id: string) => Effect.flatMap(readId(id), (valid) => Entries.find(database, valid))
 
-  const openOrFind: Service["openOrFind"] = Effect.fnUntraced(function* (action, given, options) {
+  const propose: Service["propose"] = Effect.fnUntraced(function* (action, given, options) {
     const { digest, input } = yield* snapshotOf(action, given)
     const now = yield* nowInSeconds
     const entry = yield* Argument.run(() => {
       const policy = policyOf(readActionClass(action, input)) ?? Argument.refuse("unknown_action_class", "action_class")
       return newEntry({ id: `request_${nonces.next()}`, actionDigest: digest, policy, now }, options)
     })
-    return yield* Entries.add(database, entry)
+    const { isAnnounced, request, state } = yield* Entries.add(database, entry)
+    return { request, needsAnnouncing: state === "pending" && !isAnnounced }
   }, traced("open"))
 
-  const start = Effect.fnUntraced(function* <A>(action: Action<A>, given: A, id: string) {
+  const start = Effect.fnUntraced(function* <A>(action: Action<A>, given: A, id: string, handler: unknown) {
     yield* readId(id)
+    yield* Argument.run(() => Argument.expect(Format.callback, handler, "handler"))
     const { digest, input } = yield* snapshotOf(action, given)
-    // By today's class too, in case the rule that picks it has become stricter.
-    const policyDigest = policyOf(yield* Argument.run(() => readActionClass(action, input)))?.digest
+    // By today's class too, in case the rule that picks it has become stricter. That rule gets a copy of its own.
+    const copy = (yield* snapshotOf(action, input)).input
+    const policyDigest = policyOf(yield* Argument.run(() => readActionClass(action, copy)))?.digest
     const { idempotencyKey } = yield* changeWithKeys(database, keys, id, [], (entry, today) =>
       Transitions.start(entry, digest, { ...today, policyDigest })
     )
@@ -81,8 +84,10 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
         )
 
   return {
-    openOrFind,
-    open: (action, input, options) => Effect.map(openOrFind(action, input, options), ({ request }) => request),
+    propose,
+    markAnnounced: (id) =>
+      Effect.asVoid(Entries.change<never>(database, id, (entry) => ({ entry: { ...entry, isAnnounced: true } }))),
+    open: (action, input, options) => Effect.map(propose(action, input, options), ({ request }) => request),
 
     submit: Effect.fnUntraced(function* (input) {
       const vote = yield* parseVote(input)
@@ -97,15 +102,17 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
     }, traced("submit")),
 
     execute: <Input, A, E, R>(action: Action<Input>, given: Input, id: string, handler: Handler<Input, A, E, R>) =>
-      executing.tracedGate(start(action, given, id), ({ idempotencyKey, input }) =>
+      executing.tracedGate(start(action, given, id, handler), ({ idempotencyKey, input }) =>
         Effect.onExit(
           Effect.suspend(() => handler(input, { idempotencyKey })),
           (exit) => record(id, outcomeOf(exit))
         )
       ),
 
-    cancel: Effect.fnUntraced(function* (id, options) {
-      const by = yield* Argument.run(() => Argument.optional(pseudonym, options?.by, "by"))
+    cancel: Effect.fnUntraced(function* (id, options = {}) {
+      const by = yield* Argument.run(() =>
+        "by" in options ? Argument.optional(pseudonym, options.by, "by") : undefined
+      )
       return statusOf(
         yield* Entries.change(database, yield* readId(id), (entry, now) => Transitions.cancel(entry, by, now))
       )

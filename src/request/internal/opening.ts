@@ -55,6 +55,7 @@ export const newEntry = (
       JSON.stringify(key === undefined ? { id } : { key })
     ),
     hasKey: key !== undefined,
+    isAnnounced: false,
     state: "pending",
     since: now,
     votes: [],

@@ -8,12 +8,13 @@ import { IntegerColumn } from "../../database/tables.ts"
 import { digestOf, QuorumPolicy } from "../../quorum/internal/Policy.ts"
 import * as ApprovalRequest from "../ApprovalRequest.ts"
 import { type Entry, HistoryEvent } from "./Entry.ts"
+import { expire } from "./transitions.ts"
 import { parseVote } from "./voteFormat.ts"
 
 const Details = Schema.Struct({
   request: Schema.String,
   policy: QuorumPolicy,
-  hasKey: Schema.Boolean,
+  isAnnounced: Schema.Boolean,
   since: Format.timestamp.schema,
   votes: Schema.Array(Schema.Struct({ text: Schema.String, isVoid: Schema.Boolean })),
   history: Schema.Array(HistoryEvent)
@@ -25,6 +26,7 @@ const decodeRow = Schema.decodeUnknownEffect(
     id: Schema.String,
     idempotency_key: Format.digest.schema,
     expires_at: IntegerColumn,
+    has_key: IntegerColumn,
     state: RequestState,
     details: Schema.fromJsonString(Details)
   })
@@ -46,16 +48,19 @@ export const readEntry = Effect.fnUntraced(
       Effect.map(parseVote(text), (vote) => ({ ...vote, isVoid }))
     )
     const { idempotency_key: idempotencyKey, position, state } = row
-    return { ...details, request, votes, state, idempotencyKey, position } satisfies StoredEntry
+    const entry: Entry = { ...details, request, votes, state, idempotencyKey, hasKey: row.has_key === 1 }
+    // A sweep sets only the state, so the rest of the expiry is filled in here.
+    const wasSwept = state === "expired" && entry.history.at(-1)?.event !== "expired"
+    return { ...(wasSwept ? expire({ ...entry, state: "pending" }, Infinity) : entry), position } satisfies StoredEntry
   },
   Effect.mapError(() => unavailable("Corrupt"))
 )
 
-const writeDetails = ({ hasKey, history, policy, request, since, votes }: Entry): string =>
+const writeDetails = ({ history, isAnnounced, policy, request, since, votes }: Entry): string =>
   JSON.stringify({
     request: ApprovalRequest.serialize(request),
     policy,
-    hasKey,
+    isAnnounced,
     since,
     votes: votes.map(({ isVoid, text }) => ({ text, isVoid })),
     history
@@ -65,9 +70,9 @@ const writeDetails = ({ hasKey, history, policy, request, since, votes }: Entry)
 export const insertEntry = ({ sql }: Transaction, entry: Entry): Effect.Effect<boolean, Fault> =>
   Effect.map(
     sql`
-      INSERT INTO approval_requests (id, idempotency_key, action_class, expires_at, state, details)
+      INSERT INTO approval_requests (id, idempotency_key, action_class, expires_at, has_key, state, details)
       VALUES (${entry.request.id}, ${entry.idempotencyKey}, ${entry.request.actionClass}, ${entry.request.expiresAt},
-        ${entry.state}, ${writeDetails(entry)})
+        ${Number(entry.hasKey)}, ${entry.state}, ${writeDetails(entry)})
       ON CONFLICT (idempotency_key) DO NOTHING RETURNING id`,
     (rows) => rows.length === 1
   )

@@ -1,12 +1,13 @@
-/** Work on many entries: listing, expiring and pruning. Long jobs go in short transactions. */
+/** Work on many entries: listing, expiring and pruning. A sweep decodes no row, so a damaged one cannot stop it. */
 import * as Effect from "effect/Effect"
+import type { SqlClient } from "effect/sql/SqlClient"
+import type { Fragment } from "effect/sql/Statement"
 import { type ApprovalStoreUnavailable, RequestState } from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
-import type { Database, Fault, Transaction } from "../../database/Database.ts"
+import type { Database, Fault } from "../../database/Database.ts"
 import { type Status, statusOf } from "./counting.ts"
-import { readEntry, type StoredEntry, updateEntry } from "./rows.ts"
-import { expire } from "./transitions.ts"
+import { readEntry } from "./rows.ts"
 
 const BATCH = 100
 
@@ -38,23 +39,20 @@ export const readListOptions = (options: ListOptions): ListOptions => ({
   limit: Argument.optional(limitFormat, options.limit, "limit")
 })
 
-const saveExpired = (tx: Transaction, entry: StoredEntry, now: number): Effect.Effect<unknown, Fault> =>
-  updateEntry(tx, expire(entry, now))
-
-/** Hands `handle` the entries in these states that are past their expiry, until none are left. Gives their number. */
+/** Hands `handle` batches of the requests in these states that are past their expiry. Gives their number. */
 const sweep = Effect.fnUntraced(function* (
   database: Database["Service"],
   states: ReadonlyArray<RequestState>,
-  handle: (tx: Transaction, entry: StoredEntry, now: number) => Effect.Effect<unknown, Fault>
+  handle: (sql: SqlClient, inBatch: Fragment) => Effect.Effect<unknown, Fault>
 ): Effect.fn.Return<number, ApprovalStoreUnavailable> {
   const batch = database.transaction(
-    Effect.fnUntraced(function* (tx) {
-      const now = tx.now()
-      const rows = yield* tx.sql`
-        SELECT * FROM approval_requests WHERE ${tx.sql.in("state", states)} AND expires_at <= ${now}
-        LIMIT ${BATCH} ${tx.forUpdateSkipLocked}`
-      for (const row of rows) yield* handle(tx, yield* readEntry(row), now)
-      return rows.length
+    Effect.fnUntraced(function* ({ forUpdateSkipLocked, now, sql }) {
+      const rows = yield* sql`
+        SELECT id FROM approval_requests WHERE ${sql.in("state", states)} AND expires_at <= ${now()}
+        LIMIT ${BATCH} ${forUpdateSkipLocked}`
+      const ids = rows.map((row) => row.id)
+      if (ids.length > 0) yield* handle(sql, sql.in("id", ids))
+      return ids.length
     })
   )
   for (let total = 0; ; yield* Effect.yieldNow) {
@@ -65,7 +63,11 @@ const sweep = Effect.fnUntraced(function* (
 })
 
 const expireOverdue = (database: Database["Service"]): Effect.Effect<number, ApprovalStoreUnavailable> =>
-  sweep(database, ["pending", "approved"], saveExpired)
+  sweep(
+    database,
+    ["pending", "approved"],
+    (sql, inBatch) => sql`UPDATE approval_requests SET state = 'expired' WHERE ${inBatch}`
+  )
 
 export const list = Effect.fnUntraced(function* (
   database: Database["Service"],
@@ -84,10 +86,11 @@ export const list = Effect.fnUntraced(function* (
   return { items: entries.map(statusOf), cursor: rows.length > limit ? String(entries.at(-1)?.position) : undefined }
 })
 
-const remove = Effect.fnUntraced(function* ({ sql }: Transaction, entry: StoredEntry) {
-  if (entry.hasKey) yield* sql`INSERT INTO approval_key_tombstones VALUES (${entry.idempotencyKey})`
-  yield* sql`DELETE FROM approval_requests WHERE id = ${entry.request.id}`
-})
+const remove = (sql: SqlClient, inBatch: Fragment): Effect.Effect<unknown, Fault> =>
+  Effect.andThen(
+    sql`INSERT INTO approval_key_tombstones SELECT idempotency_key FROM approval_requests WHERE has_key = 1 AND ${inBatch}`,
+    sql`DELETE FROM approval_requests WHERE ${inBatch}`
+  )
 
 export const prune = (database: Database["Service"]): Effect.Effect<number, ApprovalStoreUnavailable> =>
   Effect.andThen(

@@ -30,6 +30,8 @@ export interface Today {
   readonly isAuthentic: (vote: ParsedVote) => boolean
 }
 
+const MAX_VOTES_BY_ONE_PERSON = 100
+
 const logged = (entry: Entry, ...events: ReadonlyArray<HistoryEvent>): Entry => ({
   ...entry,
   history: [...entry.history, ...events]
@@ -89,7 +91,8 @@ export const addVote = (entry: Entry, vote: ParsedVote, today: Today): Step<Vote
   if (reason !== undefined) return ineligible(entry, reason)
   const refusal = tooLate(entry)
   if (refusal !== undefined) return { entry, refusal }
-  const isFull = entry.votes.length >= MAX_APPROVALS
+  const earlierVotes = entry.votes.filter(({ reviewer }) => reviewer === vote.reviewer).length
+  const isFull = entry.votes.length >= MAX_APPROVALS || earlierVotes >= MAX_VOTES_BY_ONE_PERSON
 
   // Nothing else may stand in a denial's way: not a changed policy, another vote's key, or the limit on votes.
   if (vote.decision === "deny") {

@@ -48,10 +48,11 @@ const v2Shape = {
   schema_version: Schema.Literal(V2)
 }
 
-export const Json = Schema.Union([
-  Schema.Struct(v2Shape),
-  Schema.Struct({ ...v2Shape, schema_version: Schema.Literal(ED25519), signature: ed25519Signature.schema })
-])
+export const Json = Schema.Struct({
+  ...v2Shape,
+  schema_version: Schema.Literals([V2, ED25519]),
+  signature: Schema.Union([hmacSignature.schema, ed25519Signature.schema])
+})
 
 /** The canonical JSON that is signed. No valid claim needs escaping, so a template is enough. */
 export const writeClaims = (claims: Claims): string =>

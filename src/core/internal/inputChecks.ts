@@ -1,0 +1,114 @@
+/** Walks over a defined action's input, for what its Schema alone would let through. */
+import * as Chunk from "effect/Chunk"
+import * as Equal from "effect/Equal"
+import * as HashMap from "effect/HashMap"
+import * as HashSet from "effect/HashSet"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import * as SchemaAST from "effect/SchemaAST"
+
+const unredacted = (value: unknown): unknown => (Redacted.isRedacted(value) ? Redacted.value(value) : value)
+
+// Not every iterable: an Option is one too, for `yield*`.
+const COLLECTIONS = [
+  Array.isArray,
+  Predicate.isMap,
+  Predicate.isSet,
+  Chunk.isChunk,
+  HashMap.isHashMap,
+  HashSet.isHashSet
+]
+
+const isCollection = (value: unknown): value is Iterable<unknown> => COLLECTIONS.some((is) => is(value))
+
+/** A lower bound of the input's size as JSON. Shared references count each time, but are walked once. */
+export const leastSize = (input: unknown): number => {
+  const sizes = new Map<object, number>()
+  const sizeOf = (value: unknown): number => {
+    if (Predicate.isString(value) || Predicate.isUint8Array(value)) return value.length + 2
+    if (!Predicate.isObjectOrArray(value)) return value === undefined ? 0 : 1
+    let size = sizes.get(value)
+    if (size === undefined) {
+      // A cycle adds nothing here. It is refused later, if the schema follows it.
+      sizes.set(value, 0)
+      size = 2
+      for (const item of isCollection(value) ? value : Object.values(value)) size += sizeOf(item)
+      sizes.set(value, size)
+    }
+    return size
+  }
+  return sizeOf(input)
+}
+
+/** Removes each property of `json` that is `null` only because it is `undefined` in `encoded`. */
+export const withoutUndefined = (json: unknown, encoded: unknown): unknown => {
+  const source = unredacted(encoded)
+  if (Array.isArray(json) && isCollection(source)) {
+    const items = Array.from(source)
+    return json.map((item: unknown, index) => withoutUndefined(item, items[index]))
+  }
+  if (!Predicate.isObject(json) || !Predicate.isObject(source)) return json
+  return Object.fromEntries(
+    Object.entries(json)
+      .filter(([key, value]) => !(value === null && key in source && source[key] === undefined))
+      .map(([key, value]) => [key, withoutUndefined(value, source[key])])
+  )
+}
+
+/** The properties of every struct in a union of several. Encoding with the wrong member would silently drop one. */
+export const keysOfUnions = (root: SchemaAST.AST): ReadonlySet<PropertyKey> => {
+  const keys = new Set<PropertyKey>()
+  const seen = [new Set<SchemaAST.AST>(), new Set<SchemaAST.AST>()]
+  const visit = (ast: SchemaAST.AST, isMember: boolean): void => {
+    const visited = seen[Number(isMember)]
+    if (visited === undefined || visited.has(ast)) return
+    visited.add(ast)
+    if (SchemaAST.isSuspend(ast)) visit(ast.thunk(), isMember)
+    else if (SchemaAST.isUnion(ast)) {
+      const hasRivals = ast.types.filter((type) => !SchemaAST.isNull(type) && !SchemaAST.isUndefined(type)).length > 1
+      for (const type of ast.types) visit(type, isMember || hasRivals)
+    } else if (SchemaAST.isArrays(ast)) for (const item of [...ast.elements, ...ast.rest]) visit(item, isMember)
+    else if (SchemaAST.isDeclaration(ast)) for (const parameter of ast.typeParameters) visit(parameter, isMember)
+    else if (SchemaAST.isObjects(ast)) {
+      if (isMember) for (const { name } of ast.propertySignatures) keys.add(name)
+      for (const { type } of [...ast.propertySignatures, ...ast.indexSignatures]) visit(type, isMember)
+    }
+  }
+  visit(root, false)
+  return keys
+}
+
+/** `adjusted` is a schema's own doing, such as lower-casing. `blurred` means that JSON lost what the value was. */
+export type Likeness = "same" | "adjusted" | "blurred"
+
+/** Compares an input with the copy decoded from its JSON. Keys outside the schema may be missing from the copy. */
+export const likeness = (input: unknown, copy: unknown, unionKeys: ReadonlySet<PropertyKey>): Likeness => {
+  let isAdjusted = false
+
+  const keepsKind = (given: unknown, decoded: unknown): boolean => {
+    const [before, after] = [unredacted(given), unredacted(decoded)]
+    // NaN compares false with everything, so it would slip under any threshold that picks a class.
+    if (typeof before !== typeof after || (before === null) !== (after === null) || Number.isNaN(after)) return false
+    if (!Predicate.isObjectOrArray(before) || !Predicate.isObjectOrArray(after)) {
+      isAdjusted ||= before !== after
+      return true
+    }
+    if (Equal.isEqual(after) && Equal.equals(before, after)) return true
+    if (isCollection(before) && isCollection(after)) {
+      const [items, copies] = [Array.from(before), Array.from(after)]
+      isAdjusted ||= items.length !== copies.length
+      return copies.every((item, index) => keepsKind(items[index], item))
+    }
+    const prototype: unknown = Object.getPrototypeOf(after)
+    // A Date, a URL or bytes hold their value out of sight, so only encoding them again can tell.
+    isAdjusted ||= prototype !== Object.prototype
+    if (Predicate.isUint8Array(after)) return true
+    const isDropped = (key: string): boolean => !Object.hasOwn(after, key) && Reflect.get(before, key) !== undefined
+    return (
+      Object.entries(after).every(([key, value]) => keepsKind(Reflect.get(before, key), value)) &&
+      !Object.keys(before).some((key) => unionKeys.has(key) && isDropped(key))
+    )
+  }
+
+  return keepsKind(input, copy) ? (isAdjusted ? "adjusted" : "same") : "blurred"
+}

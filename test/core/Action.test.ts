@@ -1,0 +1,182 @@
+import { describe, expect, it } from "@effect/vitest"
+import { DateTime, Effect, Equal, Option, Redacted, Schema, SchemaGetter, SchemaTransformation } from "effect"
+import { Action, Digest, Role } from "effect-approvals"
+import { codeOf, digest, Refund, refund } from "../support/fixtures.ts"
+
+const cycle = {}
+cycle.self = cycle
+
+describe("Action.digest", () => {
+  it.effect("hashes the RFC 8785 form", () =>
+    Effect.gen(function* () {
+      const value = {
+        b: [1e21, 1e-7, 0.5, -0, null, true],
+        10: "\u00e9\n",
+        9: {},
+        "\u{1f489}": 1,
+        "\uff5e": 2,
+        gone: undefined
+      }
+      const canonical = '{"10":"\u00e9\\n","9":{},"b":[1e+21,1e-7,0.5,0,null,true],"\u{1f489}":1,"\uff5e":2}'
+      expect(yield* Action.digest(value)).toBe(digest(canonical))
+      expect(yield* Action.digest(Object.assign(Object.create(null), { toJSON: 1 }))).toBe(digest('{"toJSON":1}'))
+      expect(yield* Action.digest(JSON.parse('{"__proto__":1}'))).toBe(digest('{"__proto__":1}'))
+    })
+  )
+
+  const refused = {
+    Map: new Map(),
+    Date: new Date(0),
+    bytes: new Uint8Array(1),
+    instance: new (class Order {})(),
+    "array subclass": new (class Rows extends Array {})(),
+    "boxed string": Object("a"),
+    bigint: 1n,
+    NaN: NaN,
+    Infinity: Infinity,
+    function: () => 1,
+    symbol: Symbol("a"),
+    "lone surrogate": "\ud83d",
+    "undefined item": [undefined],
+    hole: Object.assign([], { 1: 1 }),
+    "array property": Object.assign([1], { extra: 1 }),
+    "symbol key": { [Symbol("a")]: 1 },
+    "hidden property": Object.defineProperty({}, "a", { value: 1 }),
+    "hidden toJSON": Object.defineProperty([], "toJSON", { value: () => 1 }),
+    "throwing getter": {
+      get a() {
+        throw new Error("secret")
+      }
+    }
+  }
+  it.effect.each(Object.keys(refused))("refuses a %s", (name) =>
+    Effect.gen(function* () {
+      expect(yield* codeOf(Action.digest(refused[name]))).toBe("invalid_json_value")
+      expect(yield* codeOf(Action.digest({ nested: [refused[name]] }))).toBe("invalid_json_value")
+    })
+  )
+
+  it.effect("refuses undefined, a cycle, and a value that would be huge once written", () =>
+    Effect.gen(function* () {
+      let bomb = ["x".repeat(1000)]
+      for (let level = 0; level < 60; level++) bomb = [bomb, bomb]
+      const codes = yield* Effect.forEach([undefined, cycle, bomb], (value) => codeOf(Action.digest(value)))
+      expect(codes).toEqual(["invalid_json_value", "json_too_deep", "json_too_large"])
+    })
+  )
+})
+
+describe("Action.define", () => {
+  const definedDigest = (name, json) => digest(`effect-approvals.action.v1\0{"action":"${name}","input":${json}}`)
+
+  it.effect("hashes the name and the encoded input, without extra properties", () =>
+    Effect.gen(function* () {
+      const expected = definedDigest("refund", '{"cents":5000,"order":"A-1009"}')
+      expect(yield* Refund.digest({ ...refund, extra: 1 })).toBe(expected)
+      expect(yield* Refund.snapshot({ ...refund, extra: 1 })).toEqual({ digest: expected, input: refund })
+    })
+  )
+
+  it.effect("encodes what plain JSON cannot hold", () =>
+    Effect.gen(function* () {
+      const action = Action.define("pay", Schema.Struct({ at: Schema.Date, wei: Schema.BigInt }))
+      const input = { at: new Date(0), wei: 10n ** 20n }
+      expect(yield* action.snapshot(input)).toEqual({
+        digest: definedDigest("pay", '{"at":"1970-01-01T00:00:00.000Z","wei":"100000000000000000000"}'),
+        input
+      })
+    })
+  )
+
+  const Noted = Schema.Struct({ note: Schema.optional(Schema.NullOr(Schema.String)) })
+  class Line extends Schema.Class<Line>("Line")({ note: Schema.optional(Schema.String) }) {}
+
+  it.effect.each([
+    ["a struct", Noted, (value) => value],
+    ["an array", Schema.Array(Noted), (value) => [value]],
+    ["a class", Line, (value) => new Line(value)],
+    ["an Option", Schema.Option(Noted), Option.some],
+    ["a Map", Schema.ReadonlyMap(Schema.String, Noted), (value) => new Map([["k", value]])],
+    ["a renamed key", Noted.pipe(Schema.encodeKeys({ note: "n" })), (value) => value]
+  ])("counts an undefined property as absent in %s", ([, schema, wrap]) =>
+    Effect.gen(function* () {
+      const action = Action.define("note", schema)
+      expect(yield* action.digest(wrap({ note: undefined }))).toBe(yield* action.digest(wrap({})))
+    })
+  )
+
+  it.effect("keeps null apart from absent, and a required undefined readable", () =>
+    Effect.gen(function* () {
+      const action = Action.define("note", Noted)
+      expect(yield* action.snapshot({ note: null })).toEqual({
+        digest: definedDigest("note", '{"note":null}'),
+        input: { note: null }
+      })
+      const required = Action.define("note", Schema.Struct({ note: Schema.UndefinedOr(Schema.String) }))
+      expect((yield* required.snapshot({ note: undefined })).input).toStrictEqual({ note: undefined })
+    })
+  )
+
+  const Whole = Schema.Struct({ order: Schema.String })
+  const WholeOrPart = Schema.Union([Whole, Refund.schema])
+  const appending = { decode: SchemaGetter.transform((text) => `${text}!`), encode: SchemaGetter.passthrough() }
+  const Nested = Schema.suspend(() => Schema.Struct({ list: Schema.Array(Schema.Option(WholeOrPart)) }))
+
+  it.effect.each([
+    ["text that would come back as a bigint", Schema.Union([Schema.BigInt, Schema.String]), "007"],
+    ["text that would come back as a number", Schema.Union([Schema.Number, Schema.String]), "Infinity"],
+    ["undefined that would come back as null", Schema.Struct({ a: Schema.NullishOr(Schema.Int) }), { a: undefined }],
+    [
+      "an optional undefined beside a required one",
+      Schema.Struct({ ...Noted.fields, a: Schema.UndefinedOr(Schema.Int) }),
+      { a: undefined, note: undefined }
+    ],
+    ["NaN", Schema.Array(Schema.Number), [1, NaN]],
+    ["a key that the wrong member of a union would drop", WholeOrPart, { ...refund, extra: 1 }],
+    ["such a key further down", Nested, { list: [Option.some({ ...refund, extra: 1 })] }],
+    ["a value that changes at every decoding", Schema.String.pipe(Schema.decodeTo(Schema.String, appending)), "a"]
+  ])("refuses %s", ([, schema, input]) =>
+    Effect.map(codeOf(Action.define("a", schema).digest(input)), (code) => expect(code).toBe("ambiguous_input"))
+  )
+
+  it.effect.each([
+    ["the member of a union that has all its keys", WholeOrPart, refund, refund],
+    ["a nullable struct without its extra key", Schema.NullOr(Whole), refund, { order: refund.order }],
+    ["bytes", Schema.Uint8Array, new Uint8Array([1, 2]), new Uint8Array([1, 2])],
+    ["a DateTime", Schema.DateTimeUtc, DateTime.makeUnsafe(0), DateTime.makeUnsafe(0)],
+    ["a Redacted struct", Schema.Redacted(Noted), Redacted.make({ note: undefined }), Redacted.make({})],
+    ["lower-cased text", Schema.String.pipe(Schema.decode(SchemaTransformation.toLowerCase())), "Bob", "bob"]
+  ])("gives a handler %s, whose digest is the input's", ([, schema, input, copy]) =>
+    Effect.gen(function* () {
+      const action = Action.define("a", schema)
+      const snapshot = yield* action.snapshot(input)
+      expect(Equal.equals(snapshot.input, copy)).toBe(true)
+      expect(yield* action.digest(snapshot.input)).toBe(snapshot.digest)
+    })
+  )
+
+  it.effect("refuses a huge input before its schema walks it, and a bad definition when it is used", () =>
+    Effect.gen(function* () {
+      const Tree = Schema.Array(Schema.suspend(() => Tree))
+      let bomb = []
+      for (let level = 0; level < 60; level++) bomb = [bomb, bomb]
+      expect(yield* codeOf(Action.define("a", Tree).digest(bomb))).toBe("json_too_large")
+      expect(yield* Refund.digest({ ...refund, cycle })).toBe(yield* Refund.digest(refund))
+      expect(yield* codeOf(Action.define("a", undefined).digest(1))).toBe("invalid_options")
+      expect(yield* codeOf(Action.define({}, Schema.Int).digest(1))).toBe("invalid_identifier")
+    })
+  )
+
+  it("takes its class from the name, a label or the input", () => {
+    const classOf = (actionClass) => Action.define("refund", Refund.schema, { actionClass }).actionClass(refund)
+    expect([undefined, "money", ({ cents }) => `tier-${cents}`].map(classOf)).toEqual(["refund", "money", "tier-5000"])
+  })
+})
+
+it("Digest and Role check values", () => {
+  for (const is of [Digest.is, Schema.is(Digest.schema)])
+    expect([digest(1), `${digest(1)}\n`, 1].map((x) => is(x))).toEqual([true, false, false])
+  for (const is of [Role.is, Schema.is(Role.schema)])
+    expect(["role:a.b/c@1.0.0", "role:a/c"].map((x) => is(x))).toEqual([true, false])
+  expect(["role:a.b/c@1.0.0", "role:a.b/c"].map(Role.withoutVersion)).toEqual(["role:a.b/c", "role:a.b/c"])
+})
