@@ -5,6 +5,7 @@
  */
 import canonicalize from "canonicalize"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import type * as Schema from "effect/Schema"
 import type { ApprovalInvalidArgument } from "./errors/structural.ts"
 import { makeEncode } from "./internal/actionInput.ts"
@@ -71,11 +72,13 @@ export const define = <A>(
   schema: Schema.Codec<A, unknown>,
   options?: { readonly actionClass?: string | ((input: A) => string) | undefined }
 ): Action<A> => {
-  const actionClass = options?.actionClass ?? name
   const prepared = Argument.run(() => ({
     nameJson: writePlainJson(Argument.expect(Format.identifier, name, "name"), "name", canonicalize),
+    actionClass: options?.actionClass ?? name,
     encode: makeEncode(schema)
   }))
+  // A bad definition is reported when it is used, since `snapshot` then fails.
+  const actionClass = Exit.isSuccess(prepared) ? prepared.value.actionClass : name
 
   const snapshot: Action<A>["snapshot"] = (input) =>
     Effect.flatMap(prepared, ({ encode, nameJson }) =>

@@ -6,6 +6,7 @@
 import * as Effect from "effect/Effect"
 import type * as Schema from "effect/Schema"
 import type { ApprovalLegacyTokenDisabled, ApprovalMalformed } from "../core/ApprovalError.ts"
+import { Received } from "../core/internal/Check.ts"
 import { reveal } from "../core/internal/Credential.ts"
 import type { Serialized } from "../core/internal/wire.ts"
 import { wireSchema } from "../core/internal/wireSchema.ts"
@@ -38,7 +39,10 @@ export const parse = (
   options?: { readonly allowV1?: boolean | undefined }
 ): Effect.Effect<ApprovalToken, ApprovalMalformed | ApprovalLegacyTokenDisabled> =>
   Effect.map(
-    Effect.suspend(() => parseToken(input, options?.allowV1 === true)),
+    Effect.flatMap(
+      Received.run(() => options?.allowV1 === true),
+      (allowV1) => parseToken(input, allowV1)
+    ),
     (parsed) => new ApprovalToken(parsed, parsed.text)
   )
 

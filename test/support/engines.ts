@@ -27,7 +27,7 @@ export const rawSql = (place, statement) =>
   Effect.provide(
     SqlClient.SqlClient.use((sql) => sql.unsafe(statement)),
     rawClient(place)
-  )
+  ).pipe(Effect.withTracerEnabled(false))
 
 export const sqlitePlace = () => ({ path: join(tempFolder(), "approvals.db") })
 

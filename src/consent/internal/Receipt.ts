@@ -7,7 +7,7 @@ import { type Claims, document, type Parsed } from "./receiptFormat.ts"
 
 /** A signed, single-use consent to one tool call. It prints as `<redacted>`; only `serialize` reveals it. */
 export class ConsentReceipt extends Credential implements Claims {
-  readonly receiptId: string
+  readonly #receiptId: string
   readonly keyId: string
   readonly client: string
   readonly tool: string
@@ -22,7 +22,7 @@ export class ConsentReceipt extends Credential implements Claims {
 
   constructor({ claims, text }: Parsed) {
     super(text)
-    this.receiptId = claims.receiptId
+    this.#receiptId = claims.receiptId
     this.keyId = claims.keyId
     this.client = claims.client
     this.tool = claims.tool
@@ -32,6 +32,11 @@ export class ConsentReceipt extends Credential implements Claims {
     this.decision = claims.decision
     this.issuedAt = claims.issuedAt
     this.expiresAt = claims.expiresAt
+  }
+
+  /** It serves as the receipt's nonce, so it is not among the properties that a printer can list. */
+  get receiptId(): string {
+    return this.#receiptId
   }
 }
 

@@ -61,9 +61,10 @@ export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   })
 
   // A Schema failure can echo key names, and a throwing getter is a defect, so neither is passed on.
+  // A RangeError is a recursive schema running out of stack.
   return (input) =>
     encode(input).pipe(
       Effect.catchTag("SchemaError", () => refusal("invalid_input")),
-      Effect.catchDefect(() => refusal("invalid_input"))
+      Effect.catchDefect((defect) => refusal(defect instanceof RangeError ? "json_too_deep" : "invalid_input"))
     )
 }
