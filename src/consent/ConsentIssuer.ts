@@ -3,7 +3,6 @@
  *
  * @module
  */
-import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -72,12 +71,17 @@ const make = Effect.fnUntraced(function* (options: Options) {
   }
 
   return ConsentIssuer.of({
-    issue: Effect.fnUntraced(function* (request: IssueOptions) {
-      const now = (yield* Clock.currentTimeMillis) / 1000
-      const claims = yield* Argument.run(() => readClaims(request, now))
-      const key = yield* consentKey(keys, keyId)
-      return new ConsentReceipt(ReceiptFormat.write(claims, (text) => sign(key, text)))
-    }, issuing.counted)
+    issue: (request) =>
+      issuing.counted((clock) =>
+        Effect.flatMapEager(
+          Argument.run(() => readClaims(request, clock.currentTimeMillisUnsafe() / 1000)),
+          (claims) =>
+            Effect.mapEager(
+              consentKey(keys, keyId),
+              (key) => new ConsentReceipt(ReceiptFormat.write(claims, (text) => sign(key, text)))
+            )
+        )
+      )
   })
 })
 

@@ -9,11 +9,12 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { ApprovalInvalidConfiguration } from "../core/ApprovalError.ts"
 import { Argument, Setting } from "../core/internal/Check.ts"
+import { sha256 } from "../core/internal/crypto.ts"
 import * as Format from "../core/internal/Format.ts"
 import { ConsentAuditUnavailable } from "./ConsentError.ts"
 import type * as ConsentReceipt from "./ConsentReceipt.ts"
 import { ConsentVerifier, type VerifyError } from "./ConsentVerifier.ts"
-import { claimedDigest } from "./internal/call.ts"
+import { claimedText } from "./internal/call.ts"
 import { orInvalidReceipt } from "./internal/Receipt.ts"
 
 /** The resource and scope that a tool's receipts must name. */
@@ -114,7 +115,7 @@ const make = Effect.fnUntraced(function* <R>(options: Options<R>) {
       decision: "allowed",
       code: "verified",
       tool,
-      receiptDigest: claimedDigest(verified.receiptId)
+      receiptDigest: sha256(claimedText(verified.receiptId))
     })
     return verified
   })

@@ -5,6 +5,7 @@
  *
  * @module
  */
+import type { Clock } from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -57,26 +58,31 @@ const make = Effect.fnUntraced(function* (options: Options) {
   const verifyAndClaim = makeVerify(yield* KeyProvider, yield* NonceStore, skew ?? 0)
   const consumed = new ExpiringKeys()
 
-  const afterPurge = <A>(limit: number, use: (now: number) => A): Effect.Effect<A> =>
-    Effect.clockWith((clock) => {
-      const now = clock.currentTimeMillisUnsafe() / 1000
-      consumed.purge(now, limit)
-      return Effect.succeed(use(now))
-    })
+  /** Forgets expired ids, and gives the time. */
+  const purge = (clock: Clock, limit: number): number => {
+    const now = clock.currentTimeMillisUnsafe() / 1000
+    consumed.purge(now, limit)
+    return now
+  }
 
   return ConsentVerifier.of({
     verify: (input, call) =>
-      verifying.counted(
-        Effect.flatMap(verifyAndClaim(input, call), (receipt) =>
-          afterPurge(PURGE_LIMIT, () => {
-            consumed.set(receipt.receiptId, receipt.expiresAt)
-            return receipt
-          })
-        )
+      verifying.counted((clock) =>
+        Effect.mapEager(verifyAndClaim(input, call, clock), (receipt) => {
+          purge(clock, PURGE_LIMIT)
+          consumed.set(receipt.receiptId, receipt.expiresAt)
+          return receipt
+        })
       ),
     isConsumed: (receiptId) =>
-      afterPurge(PURGE_LIMIT, (now) => Predicate.isString(receiptId) && now < (consumed.expiryOf(receiptId) ?? now)),
-    consumedReceiptIds: afterPurge(Infinity, () => consumed.keys().sort())
+      Effect.clockWith((clock) => {
+        const now = purge(clock, PURGE_LIMIT)
+        return Effect.succeed(Predicate.isString(receiptId) && now < (consumed.expiryOf(receiptId) ?? now))
+      }),
+    consumedReceiptIds: Effect.clockWith((clock) => {
+      purge(clock, Infinity)
+      return Effect.succeed(consumed.keys().sort())
+    })
   })
 })
 

@@ -27,12 +27,16 @@ export interface Transaction {
   readonly now: () => number
 }
 
+type Run = <A, E>(body: (tx: Transaction) => Effect.Effect<A, E>) => Effect.Effect<A, Sealed<E>>
+
 /** Provided by `SqliteDatabase.layer` or `PostgresDatabase.layer`. Its members are not for applications. */
 export class Database extends Context.Service<
   Database,
   {
     /** Succeeds only once the commit is durable. Any failure rolls everything back. */
-    readonly transaction: <A, E>(body: (tx: Transaction) => Effect.Effect<A, E>) => Effect.Effect<A, Sealed<E>>
+    readonly transaction: Run
+    /** Like `transaction`, but each statement may commit by itself. */
+    readonly statements: Run
     /** How many transactions can usefully run at once. */
     readonly concurrency: number
     readonly clockToleranceSeconds: number
@@ -47,6 +51,7 @@ export interface Engine {
   readonly concurrency: number
   readonly clockToleranceSeconds: number
   readonly transact: <A, E>(body: Effect.Effect<A, E>) => Effect.Effect<A, E | Fault>
+  readonly runStatements: Engine["transact"]
 }
 
 export const unavailable = (reason: StoreReason["_tag"]): ApprovalStoreUnavailable =>
@@ -73,15 +78,20 @@ const make = (engine: Engine, classify: Classify): Effect.Effect<Database["Servi
   const forUpdateSkipLocked = sql.literal(locksRows ? "FOR UPDATE SKIP LOCKED" : "")
   let isOpen = true
 
-  const service = Database.of({
-    concurrency,
-    clockToleranceSeconds,
-    transaction: (body) =>
+  const runner =
+    (wrap: Engine["transact"]): Run =>
+    (body) =>
       Effect.clockWith((clock) => {
         if (!isOpen) return unavailable("Closed")
         const tx: Transaction = { sql, forUpdate, forUpdateSkipLocked, now: () => unixSeconds(clock) }
-        return sealed(engine.transact(Effect.suspend(() => body(tx))), classify)
+        return sealed(wrap(Effect.suspend(() => body(tx))), classify)
       })
+
+  const service = Database.of({
+    concurrency,
+    clockToleranceSeconds,
+    transaction: runner(engine.transact),
+    statements: runner(engine.runStatements)
   })
   return Effect.acquireRelease(Effect.succeed(service), () => Effect.sync(() => (isOpen = false)))
 }

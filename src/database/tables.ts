@@ -5,17 +5,19 @@ import * as SchemaGetter from "effect/SchemaGetter"
 export const SCHEMA_VERSION = 1
 
 export interface Dialect {
-  readonly bytes: string
+  /** Text that is compared byte by byte. */
+  readonly asciiText: string
   readonly integer: string
   /** A primary key that counts up and is never reused. */
   readonly serial: string
-  /** Options for a table keyed by a digest, and for one keyed by a serial number. */
+  /** Options for a table stored by its key, and for one stored in order of insertion. */
   readonly keyed: string
   readonly numbered: string
 }
 
-export const createStatements = ({ bytes, integer, keyed, numbered, serial }: Dialect): ReadonlyArray<string> => [
-  `CREATE TABLE approval_nonces (digest ${bytes} PRIMARY KEY, expires_at ${integer} NOT NULL)${keyed}`,
+export const createStatements = ({ asciiText, integer, keyed, numbered, serial }: Dialect): ReadonlyArray<string> => [
+  // Numbered, so that the rows and their index by expiry grow at the end, and a batch touches fewer pages.
+  `CREATE TABLE approval_nonces (digest ${asciiText} PRIMARY KEY, expires_at ${integer} NOT NULL)${numbered}`,
   "CREATE INDEX approval_nonces_by_expiry ON approval_nonces (expires_at)",
   `CREATE TABLE approval_nonce_purges (id ${integer} PRIMARY KEY, history TEXT NOT NULL)${keyed}`,
   `INSERT INTO approval_nonce_purges VALUES (1, '{"watermark":-1,"spans":[]}')`,

@@ -25,7 +25,7 @@ export type Key = Uint8Array | Redacted.Redacted<Uint8Array> | ApprovalKey.Appro
 /** How a lookup can fail. A key that is too short is an invalid configuration. */
 export type LookupError = ApprovalUnknownKey | ApprovalKeyProviderUnavailable | ApprovalInvalidConfiguration
 
-/** The service. Build it with one of this module's Layers. */
+/** The service. Build it with one of this module's Layers. `get` may look the key up as soon as it is called. */
 export class KeyProvider extends Context.Service<
   KeyProvider,
   { readonly get: (keyId: string) => Effect.Effect<ApprovalKey.ApprovalKey, LookupError> }
@@ -38,14 +38,13 @@ const found = (key: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, Loo
   Predicate.isNullish(key) ? Effect.fail(new ApprovalUnknownKey()) : Setting.run(() => readKey(key))
 
 const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] => ({
-  get: (keyId) =>
-    Effect.suspend(() => {
-      try {
-        return found(lookup(keyId))
-      } catch {
-        return Effect.fail(new ApprovalKeyProviderUnavailable())
-      }
-    })
+  get: (keyId) => {
+    try {
+      return found(lookup(keyId))
+    } catch {
+      return Effect.fail(new ApprovalKeyProviderUnavailable())
+    }
+  }
 })
 
 /**
@@ -63,8 +62,13 @@ export const layerKey = (key: Key): Layer.Layer<KeyProvider, ApprovalInvalidConf
   Layer.effect(
     KeyProvider,
     Exit.map(
-      Setting.run(() => readKey(key)),
-      (only) => fromFunction((keyId) => (keyId === DEFAULT_KEY_ID ? only : undefined))
+      Exit.map(
+        Setting.run(() => readKey(key)),
+        Effect.succeed
+      ),
+      (only) => ({
+        get: (keyId) => (keyId === DEFAULT_KEY_ID ? only : found(undefined))
+      })
     )
   )
 

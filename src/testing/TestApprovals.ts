@@ -119,6 +119,7 @@ export const layerFailingNonceStore = (
 export const layerFailingDatabase = (reason: StoreReason["_tag"] = "Unreachable"): Layer.Layer<Database.Database> =>
   Layer.succeed(Database.Database, {
     transaction: () => Effect.fail(Database.unavailable(reason)),
+    statements: () => Effect.fail(Database.unavailable(reason)),
     concurrency: 1,
     clockToleranceSeconds: 0
   })

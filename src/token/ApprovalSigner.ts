@@ -73,7 +73,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
   const nonces = yield* NonceSource
 
   const keyFor = (reviewerRole: string): Effect.Effect<Key.ApprovalKey, SigningKeyError> =>
-    Effect.flatMap(keys.get(keyId), (key): Effect.Effect<Key.ApprovalKey, SigningKeyError> => {
+    Effect.flatMapEager(keys.get(keyId), (key): Effect.Effect<Key.ApprovalKey, SigningKeyError> => {
       if (!Key.canSign(key)) return new ApprovalInvalidConfiguration({ code: "key_cannot_sign", field: "key" })
       return Key.servesRole(key, reviewerRole) ? Effect.succeed(key) : new ApprovalKeyRoleNotAllowed()
     })
@@ -97,7 +97,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
     if (invalid !== undefined) return invalid
 
     const { actionDigest, expiresAt, issuedAt, nonce = `nonce_${nonces.next()}`, reviewerRole } = given.value
-    return Effect.map(keyFor(reviewerRole), (key) => {
+    return Effect.mapEager(keyFor(reviewerRole), (key) => {
       const schemaVersion = VERSION_BY_ALGORITHM[key.algorithm]
       const claims: Claims = { schemaVersion, actionDigest, reviewerRole, expiresAt, nonce, issuedAt, keyId }
       const text = writeClaims(claims)
@@ -108,7 +108,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
   return ApprovalSigner.of({
     keyId,
     keyFor,
-    issue: (request) => issuing.counted(Effect.clockWith((clock) => issueAt(request, unixSeconds(clock))))
+    issue: (request) => issuing.counted((clock) => issueAt(request, unixSeconds(clock)))
   })
 })
 

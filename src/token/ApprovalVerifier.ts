@@ -57,8 +57,10 @@ const make = Effect.fnUntraced(function* (options: Options) {
   const verify = makeConsume({ ...settings, keys: yield* KeyProvider, store: yield* NonceStore })
 
   return ApprovalVerifier.of({
-    consume: (token, expected) => consuming.counted(Effect.map(verify(token, expected), ({ receipt }) => receipt)),
-    consumeAuthorization: (token, expected) => consuming.counted(Effect.map(verify(token, expected), mint))
+    consume: (token, expected) =>
+      consuming.counted((clock) => Effect.mapEager(verify(token, expected, clock), ({ receipt }) => receipt)),
+    consumeAuthorization: (token, expected) =>
+      consuming.counted((clock) => Effect.mapEager(verify(token, expected, clock), mint))
   })
 })
 

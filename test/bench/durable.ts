@@ -29,15 +29,12 @@ export default async (postgresUrl) => {
     await runnerFor(durableServices({ path: newPath() })),
     await runnerFor(durableServices({ path: newPath() }))
   ]
-  const manyCallers = consuming(many, 64)
-  // Ten times the work for 64 callers, so that a round is long enough to time.
-  const [alone, together, plain] = await compare(320, [
-    consuming(one, 1),
-    (count) => manyCallers(count * 10),
-    commitForEachClaim()
-  ])
-  peerRow("Consume on SQLite, 1 caller", alone, "a commit for each claim", plain)
-  peerRow("Consume on SQLite, 64 callers", together / 10, "a commit for each claim", plain)
+  const plain = commitForEachClaim()
+  const alone = await compare(100, [consuming(one, 1), plain], 31)
+  peerRow("Consume on SQLite, 1 caller", alone[0], "a commit for each claim", alone[1])
+  // Sixteen times the work for 64 callers, so that their turn takes about as long as the peer's.
+  const together = await compare(128, [(count) => consuming(many, 64)(count * 16), plain], 15)
+  peerRow("Consume on SQLite, 64 callers", together[0] / 16, "a commit for each claim", together[1])
 
   if (postgresUrl === undefined) return
   const ours = await runnerFor(durableServices({ url: postgresUrl, schema: "bench_claims", maxConnections: 10 }))

@@ -1,5 +1,5 @@
 // Quorums and requests, on an empty database and on a full one.
-import { Effect } from "effect"
+import { Array as Arr, Effect } from "effect"
 import { ApprovalLedger, QuorumEvaluator } from "effect-approvals"
 import { ApprovalTool } from "effect-approvals/ai"
 import { TestApprovals } from "effect-approvals/testing"
@@ -25,8 +25,6 @@ import {
   voteOn
 } from "../support/fixtures.ts"
 import { compare, growthRow, growthTable, inEffect, newPath, runnerFor } from "./measure.ts"
-
-const inMemory = TestApprovals.layer({ policies: [{ ...refundPolicy, distinctRoles: false }] })
 
 /** Makes one row of each kind for real, then copies it under other keys. */
 const fill = Effect.gen(function* () {
@@ -89,13 +87,28 @@ const operations = {
 
 export default async (postgresUrl) => {
   growthTable("Evaluating a quorum", "1,000 authorizations", "10,000")
-  const run = await runnerFor(inMemory)
-  const evaluating = async (count) => {
-    const authorizations = await run(Effect.replicateEffect(authorize(finance), count))
-    const question = { ...expected, actionClass: "refund", requesterRole: role("agent"), authorizations }
-    return inEffect(run, Effect.succeed(question), QuorumEvaluator.evaluate)
+  const run = await runnerFor(TestApprovals.layer())
+  const authorizations = await run(Effect.replicateEffect(authorize(finance), 10_000))
+  // Both sizes go through the same 10,000. One small set, repeated, would stay in the CPU's caches and predictors.
+  const evaluating = (size, distinctRoles) => {
+    const sets = Arr.chunksOf(authorizations, size)
+    const { evaluate } = Effect.runSync(
+      Effect.provide(QuorumEvaluator.QuorumEvaluator, QuorumEvaluator.layer([{ ...refundPolicy, distinctRoles }]))
+    )
+    const question = { ...expected, actionClass: "refund", requesterRole: role("agent") }
+    let turn = 0
+    return inEffect(
+      run,
+      Effect.sync(() => ({ ...question, authorizations: sets[turn++ % sets.length] })),
+      evaluate
+    )
   }
-  growthRow("`QuorumEvaluator.evaluate`", await compare(20, [await evaluating(1000), await evaluating(10_000)]))
+  for (const [name, distinctRoles] of [
+    ["Each role counts once", true],
+    ["Every approval counts", false]
+  ]) {
+    growthRow(name, await compare(20, [evaluating(1000, distinctRoles), evaluating(10_000, distinctRoles)]))
+  }
 
   const engines = {
     SQLite: () => ({ path: newPath() }),

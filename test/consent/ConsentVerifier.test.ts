@@ -3,7 +3,8 @@ import { Clock, Effect, Layer, Schema } from "effect"
 import { ApprovalKey, ConsentReceipt, ConsentVerifier, KeyProvider, NonceStore } from "effect-approvals"
 import { TestApprovals } from "effect-approvals/testing"
 import { generateKeyPairSync } from "node:crypto"
-import { call, codeOf, consentText, digest, finance } from "../support/fixtures.ts"
+import { document, readCanonical } from "../../src/consent/internal/receiptFormat.ts"
+import { call, codeOf, consentText, digest, finance, mutate, range, seeded } from "../support/fixtures.ts"
 import { setSeconds } from "../support/vectors.ts"
 
 const withServices = Effect.provide(TestApprovals.layer())
@@ -50,6 +51,24 @@ describe("ConsentReceipt", () => {
       expect(receipt).toMatchObject({ client: 'caf\u00e9 "7"', tool: call.tool, expiresAt: 300, decision: "allow" })
       expect(yield* Schema.encodeEffect(ConsentReceipt.schema)(receipt)).toEqual(json)
       expect(Schema.is(ConsentReceipt.schema)(json)).toBe(false)
+    }).pipe(withServices)
+  )
+
+  it.effect("takes the shortcut for canonical text only where the full reader agrees", () =>
+    Effect.gen(function* () {
+      const random = seeded("shortcut")
+      const texts = [
+        yield* consentText(),
+        yield* consentText({ decision: "deny", issuedAt: 0.00011, tool: "t".repeat(512) })
+      ]
+      let shortcuts = 0
+      for (const candidate of [...texts, ...range(5000).map(() => mutate(random, random.pick(texts)))]) {
+        const quick = readCanonical(candidate)
+        if (quick === undefined) continue
+        shortcuts++
+        expect(quick).toEqual(document.fromFields(JSON.parse(candidate)))
+      }
+      expect(shortcuts).toBeGreaterThan(200)
     }).pipe(withServices)
   )
 

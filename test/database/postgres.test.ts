@@ -27,7 +27,7 @@ const openFailure = (place) => reasonOf(Effect.scoped(Layer.build(databaseAt(pla
 const inTransaction = (statement) =>
   Database.use((database) => database.transaction(({ sql }) => sql.unsafe(statement)))
 const pause = Effect.promise(() => setTimeout(50))
-const bytea = (name) => `'\\x${digest(name).slice(7)}'`
+const stored = (name) => `'${Buffer.from(digest(name).slice(7), "hex").toString("base64")}'`
 
 /** Runs statements in another session's transaction, and gives an Effect that commits it. */
 const holding = Effect.fnUntraced(function* (place, ...statements) {
@@ -134,7 +134,7 @@ describe.skipIf(postgresUrl === undefined)("PostgresDatabase", () => {
       yield* claim("expired", 1)
       const commit = yield* holding(
         place,
-        `INSERT INTO approval_nonces VALUES (${bytea("locked")}, 100)`,
+        `INSERT INTO approval_nonces VALUES (${stored("locked")}, 100)`,
         "SELECT * FROM approval_slots FOR UPDATE",
         "SELECT * FROM approval_nonce_purges FOR UPDATE",
         `SELECT * FROM approval_requests WHERE id = '${locked.id}' FOR UPDATE`

@@ -28,7 +28,6 @@ const startProxy = async (port) => {
       .on("error", () => {})
       .on("close", () => server.destroy())
       .pipe(server)
-    client.on("data", (data) => (proxy.isSilent ||= proxy.silenceAfter?.(data) === true))
     server.on("error", () => {}).on("data", (data) => proxy.isSilent || client.write(data))
   }).listen(0, "127.0.0.1")
   await once(listener, "listening")
@@ -87,9 +86,7 @@ describe.skipIf(postgresBinaries === undefined)("a PostgreSQL outage", () => {
     const claim = (name) => NonceStore.claim(digest(name), { expiresAt: 100, now: 0 })
     await Effect.gen(function* () {
       yield* claim("warm")
-      // With its statements prepared, a claim is four messages: BEGIN, INSERT, SELECT and COMMIT.
-      let messages = 0
-      proxy.silenceAfter = () => ++messages === 4
+      proxy.isSilent = true
       expect((yield* Effect.flip(claim("a"))).reason._tag).toBe("Timeout")
 
       for (const socket of proxy.sockets) socket.destroy()

@@ -94,7 +94,7 @@ describe("SqliteDatabase", () => {
       const place = sqlitePlace()
       yield* opened(place)(claim(0))
       overwrite((bytes) => {
-        bytes[bytes.indexOf(Buffer.from(digest(0).slice(7), "hex")) + 31] ^= 1
+        bytes[bytes.indexOf(Buffer.from(digest(0).slice(7), "hex").toString("base64")) + 31] ^= 1
         return bytes
       })(place.path)
       expect(yield* outcomeOf(opened(place)(Effect.void))).toBe("store_unavailable Corrupt")

@@ -156,6 +156,17 @@ onEachEngine("QuorumStore", (newPlace) => {
     }).pipe(Effect.provide(servicesAt(place)))
   })
 
+  it.effect("fails closed on an approval that is stored twice", () => {
+    const place = newPlace()
+    return Effect.gen(function* () {
+      yield* collect("slot", [yield* authorize(finance)])
+      const progress = JSON.parse((yield* rawSql(place, "SELECT progress FROM approval_slots"))[0].progress)
+      progress.approvals.push(progress.approvals[0])
+      yield* rawSql(place, `UPDATE approval_slots SET progress = '${JSON.stringify(progress)}'`)
+      expect(yield* codeOf(collect("slot"))).toBe("store_unavailable")
+    }).pipe(Effect.provide(servicesAt(place)))
+  })
+
   it.effect("rolls the whole collect back when its last statement fails", () => {
     const place = newPlace()
     return Effect.gen(function* () {

@@ -89,12 +89,12 @@ describe("ApprovalToken", () => {
         ...[10 ** 15 - 1, 2 ** 53 - 1, 2 ** 53].map((expires_at) => ({ ...json, expires_at }))
       ].map((edge) => JSON.stringify(edge))
       let shortcuts = 0
-      for (const candidate of [text, ...edges, ...range(5000).map(() => mutate(random, text))]) {
+      for (const candidate of [text, `\uFEFF${text}\r\n`, ...edges, ...range(5000).map(() => mutate(random, text))]) {
         const quick = readCanonical(candidate)
         if (quick === undefined) continue
         shortcuts++
         // The space forces the full reader.
-        const full = yield* ApprovalToken.parse(` ${candidate}`)
+        const full = yield* ApprovalToken.parse(`${candidate} `)
         expect(quick).toMatchObject({ ...full, text: ApprovalToken.serialize(full) })
       }
       expect(shortcuts).toBeGreaterThan(200)

@@ -89,6 +89,28 @@ describe("ApprovalVerifier.guard", () => {
 })
 
 describe("ApprovalVerifier", () => {
+  it.effect("uses nothing up until the Effect runs", () =>
+    Effect.gen(function* () {
+      const [verifier, store, token] = [
+        yield* ApprovalVerifier.ApprovalVerifier,
+        yield* NonceStore.NonceStore,
+        yield* issueText()
+      ]
+      const [consuming, claiming] = [
+        codeOf(verifier.consume(token, expected)),
+        store.claim(digest(1), { expiresAt: 9, now: 0 })
+      ]
+      verifier.consumeAuthorization(token, expected)
+      expect([yield* consuming, yield* consuming, yield* claiming, yield* claiming]).toEqual([
+        "ok",
+        "replayed",
+        true,
+        false
+      ])
+      expect(yield* NonceStore.claim(digest(JSON.parse(token).nonce), { expiresAt: 9, now: 0 })).toBe(false)
+    }).pipe(withServices)
+  )
+
   it.effect("reads the signed text, not a token object's properties", () =>
     Effect.gen(function* () {
       const token = yield* ApprovalToken.parse(yield* issueText({ actionDigest: digest("other") }))

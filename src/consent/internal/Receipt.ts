@@ -40,10 +40,12 @@ export class ConsentReceipt extends Credential implements Claims {
   }
 }
 
+const toInvalidReceipt = ({ message }: { readonly message: string }): ConsentInvalidReceipt =>
+  new ConsentInvalidReceipt({ detail: message })
+
 export const orInvalidReceipt = <A>(
   checked: Exit.Exit<A, { readonly message: string }>
-): Exit.Exit<A, ConsentInvalidReceipt> =>
-  Exit.mapError(checked, ({ message }) => new ConsentInvalidReceipt({ detail: message }))
+): Exit.Exit<A, ConsentInvalidReceipt> => Exit.mapError(checked, toInvalidReceipt)
 
 export const parseReceipt = (input: unknown): Exit.Exit<Parsed, ConsentInvalidReceipt> =>
   orInvalidReceipt(Received.run(() => Wire.read(input, document)))

@@ -1,7 +1,6 @@
 /** What the issuer and the verifier both need: the call's binding, and its key. */
 import * as Effect from "effect/Effect"
 import { Argument } from "../../core/internal/Check.ts"
-import { domainDigest } from "../../core/internal/crypto.ts"
 import * as Format from "../../core/internal/Format.ts"
 import type { ApprovalKey } from "../../keys/internal/Key.ts"
 import type { KeyProvider } from "../../keys/KeyProvider.ts"
@@ -19,25 +18,31 @@ export interface Call {
   readonly arguments: unknown
 }
 
-/** Call inside `Argument.run`. The arguments are always hashed here; no caller can supply their digest. */
-export const readBinding = (call: Call): Binding => ({
-  client: Argument.expect(Format.identifier, call.client, "client"),
-  tool: Argument.expect(Format.identifier, call.tool, "tool"),
-  resource: Argument.expect(Format.identifier, call.resource, "resource"),
-  scope: Argument.expect(Format.identifier, call.scope, "scope"),
+const readName = (value: string, valid: string | undefined, field: string): string =>
+  value === valid && valid !== undefined ? value : Argument.expect(Format.identifier, value, field)
+
+/**
+ * Call inside `Argument.run`. The arguments are always hashed here; no caller can supply their digest.
+ * A name that equals one in `valid` has passed its format check already.
+ */
+export const readBinding = (call: Call, valid?: Binding): Binding => ({
+  client: readName(call.client, valid?.client, "client"),
+  tool: readName(call.tool, valid?.tool, "tool"),
+  resource: readName(call.resource, valid?.resource, "resource"),
+  scope: readName(call.scope, valid?.scope, "scope"),
   argumentDigest: digestArguments(call.arguments)
 })
 
-/** What the nonce store holds for a receipt. */
-export const claimedDigest = (receiptId: string): string => domainDigest(VERSION, receiptId)
+/** The text whose digest the nonce store holds for a receipt. */
+export const claimedText = (receiptId: string): string => `${VERSION}\0${receiptId}`
 
 /** The format knows only HMAC. A receipt has no role, so a key that is limited to roles must not sign one. */
 export const consentKey = (
   keys: KeyProvider["Service"],
   keyId: string
 ): Effect.Effect<ApprovalKey, ConsentKeyUnavailable> =>
-  Effect.matchEffect(keys.get(keyId), {
-    onFailure: () => new ConsentKeyUnavailable(),
-    onSuccess: (key) =>
+  Effect.flatMapEager(
+    Effect.mapErrorEager(keys.get(keyId), () => new ConsentKeyUnavailable()),
+    (key) =>
       key.algorithm === "hmac-sha256" && key.roles === undefined ? Effect.succeed(key) : new ConsentKeyUnavailable()
-  })
+  )

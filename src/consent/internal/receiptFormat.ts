@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { Received } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
 import * as Wire from "../../core/internal/wire.ts"
+import { SIGNATURE_PATTERNS } from "../../keys/internal/Key.ts"
 import { escapeToAscii, writeFloat, writeString } from "./pythonJson.ts"
 
 export const VERSION = "openmed.mcp.consent_receipt.v1"
@@ -64,7 +65,11 @@ export const Json = Schema.Struct({
 export const hasValidLifetime = ({ expiresAt, issuedAt }: Claims): boolean =>
   expiresAt > issuedAt && expiresAt <= issuedAt + Format.MAX_LIFETIME_SECONDS
 
-const quote = (text: string): string => escapeToAscii(writeString(text))
+// Printable ASCII, other than a space and what JSON escapes.
+const PLAIN = "[!#-\\[\\]-~]"
+const IS_PLAIN = new RegExp(`^${PLAIN}*$`)
+
+const quote = (text: string): string => (IS_PLAIN.test(text) ? `"${text}"` : escapeToAscii(writeString(text)))
 
 /** Writes the receipt, with the signature that `signatureOf` gives for its other fields. */
 export const write = (claims: Claims, signatureOf: (signedText: string) => string): Parsed => {
@@ -83,6 +88,7 @@ export const document: Wire.Document<Parsed> = {
   name: "receipt",
   maxBytes: 64 * 1024,
   allowsFloats: true,
+  shortcut: (text) => readCanonical(text),
   toText: ({ text }) => text,
   fromFields: (fields) => {
     Wire.expectExactly(fields, Json.fields, "receipt")
@@ -103,4 +109,36 @@ export const document: Wire.Document<Parsed> = {
     const signature = Received.expect(signatureFormat, fields.signature, "signature")
     return write(claims, () => signature)
   }
+}
+
+const NAME = `"(${PLAIN}{1,512})"`
+const TIME = "([0-9]{1,15}\\.[0-9]{1,17})"
+
+const CANONICAL = Format.compile(
+  `(\\{"argument_digest":"(${Format.digest.source})","client":${NAME},"decision":"(allow|deny)","expires_at":${TIME},` +
+    `"issued_at":${TIME},"key_id":${NAME},"receipt_id":${NAME},"resource":${NAME},` +
+    `"schema_version":"${VERSION.replaceAll(".", "\\.")}","scope":${NAME},)` +
+    `"signature":"(${SIGNATURE_PATTERNS["hmac-sha256"]})",("tool":${NAME}\\})`
+)
+
+/** A shortcut for a receipt with plain names, as `serialize` writes it. A property test ties it to the full reader. */
+export const readCanonical = (text: string): Parsed | undefined => {
+  const match = CANONICAL.exec(text)
+  if (match === null) return undefined
+  const [, head, argumentDigest = "", client = "", verdict, expires, issued, keyId = "", receiptId = ""] = match
+  const { 9: resource = "", 10: scope = "", 11: signature = "", 12: tail, 13: tool = "" } = match
+  const claims: Claims = {
+    receiptId,
+    keyId,
+    client,
+    tool,
+    resource,
+    scope,
+    argumentDigest,
+    decision: verdict === "allow" ? "allow" : "deny",
+    issuedAt: Number(issued),
+    expiresAt: Number(expires)
+  }
+  const isCanonical = writeFloat(claims.issuedAt) === issued && writeFloat(claims.expiresAt) === expires
+  return isCanonical && hasValidLifetime(claims) ? { claims, signature, signedText: `${head}${tail}`, text } : undefined
 }

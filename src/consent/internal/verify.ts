@@ -1,14 +1,16 @@
 /** The checks that a consent receipt passes, in the order that OpenMed runs them. */
+import type { Clock } from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Predicate from "effect/Predicate"
 import { Argument } from "../../core/internal/Check.ts"
+import { sha256Bytes } from "../../core/internal/crypto.ts"
 import * as Key from "../../keys/internal/Key.ts"
 import type { KeyProvider } from "../../keys/KeyProvider.ts"
-import { type ClaimError, claimOrDeny } from "../../nonce/internal/claim.ts"
+import { type ClaimError, directClaimOf } from "../../nonce/internal/claim.ts"
 import type { NonceStore } from "../../nonce/NonceStore.ts"
 import * as Failure from "../ConsentError.ts"
-import { type Call, claimedDigest, consentKey, readBinding } from "./call.ts"
+import { type Call, claimedText, consentKey, readBinding } from "./call.ts"
 import { ConsentReceipt, orInvalidReceipt, parseReceipt } from "./Receipt.ts"
 import type { Binding, Claims, Parsed } from "./receiptFormat.ts"
 
@@ -44,11 +46,14 @@ const storeFailure = (error: ClaimError): Failure.ConsentNonceStoreUnavailable =
     reason: "reason" in error ? error.reason : { _tag: error.code === "clock_rollback" ? "ClockRollback" : "Unknown" }
   })
 
+/** The function that this gives may use the receipt up as soon as it is called, so call it inside a running Effect. */
 export const makeVerify = (
   keys: KeyProvider["Service"],
   store: NonceStore["Service"],
   skew: number
-): ((input: unknown, call: Call) => Outcome) => {
+): ((input: unknown, call: Call, clock: Clock) => Outcome) => {
+  const claim = directClaimOf(store)
+
   const checkAndClaim = (receipt: Parsed, binding: Binding, key: Key.ApprovalKey, now: number): Outcome => {
     if (!Key.verify(key, receipt.signedText, receipt.signature)) return new Failure.ConsentInvalidSignature()
     const refusal = checkClaims(receipt.claims, binding, now, skew)
@@ -56,22 +61,20 @@ export const makeVerify = (
 
     // Rounded outwards, so the claim outlives the receipt's last fraction of a second.
     const window = { expiresAt: Math.ceil(receipt.claims.expiresAt), now: Math.floor(now) }
-    return Effect.matchEffect(claimOrDeny(store, claimedDigest(receipt.claims.receiptId), window), {
-      onFailure: storeFailure,
-      onSuccess: (isFirst): Outcome =>
-        isFirst ? Effect.succeed(new ConsentReceipt(receipt)) : new Failure.ConsentReplay()
-    })
+    return Effect.flatMapEager(
+      Effect.mapErrorEager(claim(sha256Bytes(claimedText(receipt.claims.receiptId)), window), storeFailure),
+      (isFirst): Outcome => (isFirst ? Effect.succeed(new ConsentReceipt(receipt)) : new Failure.ConsentReplay())
+    )
   }
 
-  return (input, call) =>
-    Effect.clockWith((clock): Outcome => {
-      if (Predicate.isNullish(input)) return new Failure.ConsentMissingReceipt()
-      const receipt = parseReceipt(input)
-      if (Exit.isFailure(receipt)) return Exit.failCause(receipt.cause)
-      const binding = orInvalidReceipt(Argument.run(() => readBinding(call)))
-      if (Exit.isFailure(binding)) return Exit.failCause(binding.cause)
-      return Effect.flatMap(consentKey(keys, receipt.value.claims.keyId), (key) =>
-        checkAndClaim(receipt.value, binding.value, key, clock.currentTimeMillisUnsafe() / 1000)
-      )
-    })
+  return (input, call, clock) => {
+    if (Predicate.isNullish(input)) return new Failure.ConsentMissingReceipt()
+    const receipt = parseReceipt(input)
+    if (Exit.isFailure(receipt)) return Exit.failCause(receipt.cause)
+    const binding = orInvalidReceipt(Argument.run(() => readBinding(call, receipt.value.claims)))
+    if (Exit.isFailure(binding)) return Exit.failCause(binding.cause)
+    return Effect.flatMapEager(consentKey(keys, receipt.value.claims.keyId), (key) =>
+      checkAndClaim(receipt.value, binding.value, key, clock.currentTimeMillisUnsafe() / 1000)
+    )
+  }
 }

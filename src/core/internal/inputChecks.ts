@@ -7,7 +7,10 @@ import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as SchemaAST from "effect/SchemaAST"
 
-const unredacted = (value: unknown): unknown => (Redacted.isRedacted(value) ? Redacted.value(value) : value)
+const isPlain = (value: unknown): boolean => Predicate.isObject(value) && value.constructor === Object
+
+const unredacted = (value: unknown): unknown =>
+  Predicate.isObject(value) && Redacted.isRedacted(value) ? Redacted.value(value) : value
 
 // Not every iterable: an Option is one too, for `yield*`.
 const COLLECTIONS = [
@@ -19,14 +22,16 @@ const COLLECTIONS = [
   HashSet.isHashSet
 ]
 
-const isCollection = (value: unknown): value is Iterable<unknown> => COLLECTIONS.some((is) => is(value))
+const isCollection = (value: unknown): value is Iterable<unknown> =>
+  !isPlain(value) && COLLECTIONS.some((is) => is(value))
 
 /** A lower bound of the input's size as JSON. Shared references count each time, but are walked once. */
 export const leastSize = (input: unknown): number => {
   const sizes = new Map<object, number>()
   const sizeOf = (value: unknown): number => {
-    if (Predicate.isString(value) || Predicate.isUint8Array(value)) return value.length + 2
-    if (!Predicate.isObjectOrArray(value)) return value === undefined ? 0 : 1
+    if (!Predicate.isObjectOrArray(value))
+      return Predicate.isString(value) ? value.length + 2 : Number(value !== undefined)
+    if (Predicate.isUint8Array(value)) return value.length
     let size = sizes.get(value)
     if (size === undefined) {
       // A cycle adds nothing here. It is refused later, if the schema follows it.
@@ -86,7 +91,9 @@ export const likeness = (input: unknown, copy: unknown, unionKeys: ReadonlySet<P
   let isAdjusted = false
 
   const keepsKind = (given: unknown, decoded: unknown): boolean => {
-    const [before, after] = [unredacted(given), unredacted(decoded)]
+    if (given === decoded) return true
+    const before = unredacted(given)
+    const after = unredacted(decoded)
     // NaN compares false with everything, so it would slip under any threshold that picks a class.
     if (typeof before !== typeof after || (before === null) !== (after === null) || Number.isNaN(after)) return false
     if (!Predicate.isObjectOrArray(before) || !Predicate.isObjectOrArray(after)) {
@@ -105,8 +112,8 @@ export const likeness = (input: unknown, copy: unknown, unionKeys: ReadonlySet<P
     if (Predicate.isUint8Array(after)) return true
     const isDropped = (key: string): boolean => !Object.hasOwn(after, key) && Reflect.get(before, key) !== undefined
     return (
-      Object.entries(after).every(([key, value]) => keepsKind(Reflect.get(before, key), value)) &&
-      !Object.keys(before).some((key) => unionKeys.has(key) && isDropped(key))
+      Object.keys(after).every((key) => keepsKind(Reflect.get(before, key), Reflect.get(after, key))) &&
+      (unionKeys.size === 0 || !Object.keys(before).some((key) => unionKeys.has(key) && isDropped(key)))
     )
   }
 

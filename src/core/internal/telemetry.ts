@@ -1,19 +1,26 @@
 /** Spans and counters that hold an operation's name and outcome code, and nothing else. */
 import * as Cause from "effect/Cause"
-import type * as Context from "effect/Context"
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Metric from "effect/Metric"
+import * as Tracer from "effect/Tracer"
 
 export interface Coded {
   readonly code: string
 }
 
 export interface Operation {
-  /** Counts the outcome. Cheap enough for the in-memory path, where a span would double the cost. */
-  readonly counted: <A, E extends Coded, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+  /**
+   * Runs an operation on the caller's clock, and counts its outcome. It is for the in-memory path, where a span would
+   * double the cost, and where an operation that finishes at once can skip Effect's run loop.
+   */
+  readonly counted: <A, E extends Coded>(run: (clock: Clock.Clock) => Effect.Effect<A, E>) => Effect.Effect<A, E>
   /** Counts the outcome and records a span. */
   readonly traced: <A, E extends Coded, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+  /** Like `traced`, for an operation with no spans inside. With no tracer installed, nobody could see its span. */
+  readonly tracedLeaf: <A, E extends Coded>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
   /** Like `traced`, for a gate and the application's handler behind it, whose errors are all `handler_failed`. */
   readonly tracedGate: <Pass, Refusal extends Coded, R, A, E, R2>(
     gate: Effect.Effect<Pass, Refusal, R>,
@@ -29,6 +36,8 @@ const outcomeOf = <E>(exit: Exit.Exit<unknown, E>, codeOf: (error: E) => string)
 }
 
 const ownCode = (error: Coded): string => error.code
+
+const defaultTracer = Context.get(Context.empty(), Tracer.Tracer)
 
 export const operation = (name: string): Operation => {
   const counters = new Map<string, Metric.Counter<number>>()
@@ -46,29 +55,39 @@ export const operation = (name: string): Operation => {
     counter.updateUnsafe(1, context)
   }
 
+  const countedOnExit = <A, E extends Coded>(effect: Effect.Effect<A, E>, context: Context.Context<never>) =>
+    Effect.onExitPrimitive(effect, (exit) => void count(outcomeOf(exit, ownCode), context))
+
   // `Effect.withSpan` would hand the tracer the whole result or error, which may hold a payload.
   const trace = <A, E, R>(effect: Effect.Effect<A, E, R>, codeOf: (error: E) => string): Effect.Effect<A, E, R> =>
-    Effect.acquireUseRelease(
-      Effect.makeSpan(name),
-      (span) => Effect.withParentSpan(effect, span, { captureStackTrace: false }),
-      (span, exit) =>
-        Effect.withFiber((fiber) =>
-          Effect.clockWith((clock) => {
-            const outcome = outcomeOf(exit, codeOf)
-            count(outcome, fiber.context)
-            span.attribute("approval.outcome", outcome)
-            span.end(clock.currentTimeNanosUnsafe(), outcome === "ok" ? Exit.void : Exit.fail(outcome))
-            return Effect.void
-          })
-        )
+    Effect.withFiber((fiber) =>
+      Effect.flatMap(Effect.makeSpan(name), (span) =>
+        Effect.onExitPrimitive(Effect.provideService(effect, Tracer.ParentSpan, span), (exit) => {
+          const outcome = outcomeOf(exit, codeOf)
+          count(outcome, fiber.context)
+          span.attribute("approval.outcome", outcome)
+          span.end(
+            fiber.getRef(Clock.Clock).currentTimeNanosUnsafe(),
+            outcome === "ok" ? Exit.void : Exit.fail(outcome)
+          )
+          return undefined
+        })
+      )
     )
 
   return {
-    counted: (effect) =>
-      Effect.withFiber((fiber) =>
-        Effect.onExitPrimitive(effect, (exit) => void count(outcomeOf(exit, ownCode), fiber.context))
-      ),
+    counted: <A, E extends Coded>(run: (clock: Clock.Clock) => Effect.Effect<A, E>) =>
+      Effect.withFiber((fiber) => {
+        const effect = run(fiber.getRef(Clock.Clock))
+        if (!Exit.isExit(effect) || Exit.isFailure(effect)) return countedOnExit(effect, fiber.context)
+        count("ok", fiber.context)
+        return effect
+      }),
     traced: (effect) => trace(effect, ownCode),
+    tracedLeaf: (effect) =>
+      Effect.withFiber((fiber) =>
+        fiber.getRef(Tracer.Tracer) === defaultTracer ? countedOnExit(effect, fiber.context) : trace(effect, ownCode)
+      ),
     tracedGate: (gate, handler) =>
       Effect.suspend(() => {
         let code = "handler_failed"

@@ -19,6 +19,8 @@ export interface Document<A> {
   readonly allowsFloats?: boolean
   /** Checks the fields and builds the value. */
   readonly fromFields: (fields: Fields) => A
+  /** Reads the usual spelling without the parser. Whatever it gives, the parser must give too. */
+  readonly shortcut?: (text: string) => A | undefined
   readonly toText: (value: A) => string
 }
 
@@ -31,7 +33,7 @@ const orInvalidJson = <A>(document: { readonly name: string }, read: () => A): A
   Result.getOrElse(Result.try(read), () => Received.refuse("invalid_json", document.name))
 
 /** Gives text for every form of input that holds text, and anything else unchanged. */
-export const unwrap = <A>(input: unknown, document: Document<A>): unknown => {
+const unwrap = <A>(input: unknown, document: Document<A>): unknown => {
   if (!Predicate.isObjectKeyword(input)) return input
   if (isCredential(input)) return reveal(input)
   const value = Redacted.isRedacted(input) ? Redacted.value(input) : input
@@ -84,7 +86,7 @@ const readText = <A>(saved: string, document: Document<A>): A => {
 
 export const read = <A>(input: unknown, document: Document<A>): A => {
   const value = unwrap(input, document)
-  if (Predicate.isString(value)) return readText(value, document)
+  if (Predicate.isString(value)) return document.shortcut?.(value) ?? readText(value, document)
   if (!Predicate.isObject(value) || Predicate.isIterable(value)) return Received.refuse("not_a_mapping", document.name)
   // A copy, so that no field can change between its check and its use.
   return document.fromFields({ ...value })

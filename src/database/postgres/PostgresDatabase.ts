@@ -88,8 +88,9 @@ const open = Effect.fnUntraced(function* (options: ReturnType<typeof readOptions
     Effect.mapError(() => new ApprovalInvalidConfiguration({ code: "invalid_url", field: "url" }))
   )
 
-  const transact: Database.Engine["transact"] = (body) =>
-    withDeadline(sql.withTransaction(body), options.connectMillis + options.statementMillis)
+  const runStatements: Database.Engine["transact"] = (body) =>
+    withDeadline(body, options.connectMillis + options.statementMillis)
+  const transact: Database.Engine["transact"] = (body) => runStatements(sql.withTransaction(body))
 
   yield* transact(
     Effect.andThen(checkSettings(sql, startupParameters), ensureTables(sql, options.schema, options.create))
@@ -98,6 +99,7 @@ const open = Effect.fnUntraced(function* (options: ReturnType<typeof readOptions
   return {
     sql,
     transact,
+    runStatements,
     locksRows: true,
     // Half the pool, so that a burst of claims leaves connections for the other stores.
     concurrency: Math.ceil(options.maxConnections / 2),

@@ -6,7 +6,7 @@ import { createStatements, SCHEMA_VERSION } from "../tables.ts"
 
 export const tableStatements: ReadonlyArray<string> = [
   ...createStatements({
-    bytes: "bytea",
+    asciiText: 'text COLLATE "C"',
     integer: "bigint",
     serial: "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
     keyed: "",

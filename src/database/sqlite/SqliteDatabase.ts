@@ -12,9 +12,10 @@ import { Setting } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
 import { readMillis, type TimeSpan } from "../../core/internal/time.ts"
 import * as Database from "../Database.ts"
-import { classify, connect, engine, inTransaction, whileLocked } from "./connection.ts"
+import { classify, connect, engine, whileLocked } from "./connection.ts"
 import { checkIntegrity, readHeader } from "./contents.ts"
 import * as File from "./file.ts"
+import { makeSession } from "./session.ts"
 
 export interface Options {
   /** A file on a local disk, in a folder that exists and that only this user can write to. */
@@ -42,6 +43,9 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
   // Merely reading such a database would fold its log into the file.
   if (yield* File.exists(`${path}-wal`)) return yield* Database.unavailable("Insecure")
   const sql = yield* connect(File.toFilename(path))
+  const { execute, transact } = yield* makeSession(sql)
+  // Cached pages would hide damage done to the file since the last transaction.
+  const dropCache = execute("PRAGMA shrink_memory")
 
   const sameFile = Effect.filterOrFail(
     File.inspect(path),
@@ -49,35 +53,35 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
     () => Database.unavailable("Replaced")
   )
 
-  // Run under a lock. SQLite does not notice a cut inside the last page, though it can lose a claim.
-  const wholeFileId = Effect.gen(function* () {
-    const header = yield* readHeader(sql)
-    return (yield* sameFile).bytes === header.bytes ? header.id : yield* Database.unavailable("Corrupt")
-  })
+  /** Gives the database's id. SQLite does not notice a cut inside the last page, though that can lose a claim. */
+  const checkSize = (seen: File.FileFacts): Effect.Effect<unknown, Database.Fault> =>
+    Effect.flatMap(readHeader(execute), ({ bytes, id }) =>
+      bytes === seen.bytes
+        ? Effect.succeed(id)
+        : // Another process may have committed before the lock was ours.
+          Effect.flatMap(sameFile, (file) =>
+            file.bytes === bytes ? Effect.succeed(id) : Database.unavailable("Corrupt")
+          )
+    )
 
-  const id = yield* whileLocked(
-    inTransaction(sql, "DEFERRED", Effect.tap(wholeFileId, checkIntegrity(sql))),
-    lockMillis
-  )
+  /** The file is looked at before it is locked, since locking another file can write to it. */
+  const checked = <A, E>(mode: "EXCLUSIVE" | "DEFERRED", body: (id: unknown) => Effect.Effect<A, E>) =>
+    whileLocked(
+      Effect.flatMap(sameFile, (file) =>
+        transact(mode, Effect.flatMap(Effect.andThen(dropCache, checkSize(file)), body))
+      ),
+      lockMillis
+    )
+
+  const ownId = yield* checked("DEFERRED", (id) => Effect.as(checkIntegrity(execute), id))
 
   // Only now, once the file is known to be ours. PERSIST saves a file's creation at each commit.
   for (const pragma of ["synchronous = EXTRA", "journal_mode = PERSIST", "journal_size_limit = 8388608"]) {
-    yield* whileLocked(sql.unsafe(`PRAGMA ${pragma}`), lockMillis)
+    yield* whileLocked(execute(`PRAGMA ${pragma}`), lockMillis)
   }
 
-  const sameDatabase = Effect.filterOrFail(
-    wholeFileId,
-    (found) => found === id,
-    () => Database.unavailable("Replaced")
-  )
-  // Cached pages would hide damage done to the file since the last transaction.
-  const beforeLocking = Effect.andThen(sameFile, sql`PRAGMA shrink_memory`)
-
-  return engine(sql, (body) =>
-    whileLocked(
-      Effect.andThen(beforeLocking, inTransaction(sql, "EXCLUSIVE", Effect.andThen(sameDatabase, body))),
-      lockMillis
-    )
+  return engine(sql, <A, E>(body: Effect.Effect<A, E>) =>
+    checked<A, E | Database.Fault>("EXCLUSIVE", (id) => (id === ownId ? body : Database.unavailable("Replaced")))
   )
 })
 

@@ -5,7 +5,7 @@ import * as Predicate from "effect/Predicate"
 import * as Reactivity from "effect/reactivity/Reactivity"
 import * as Schedule from "effect/Schedule"
 import type * as Scope from "effect/Scope"
-import { BeginTransaction, type SqlClient } from "effect/sql/SqlClient"
+import type { SqlClient } from "effect/sql/SqlClient"
 import { isSqlError, type SqlError } from "effect/sql/SqlError"
 import type { StoreReason } from "../../core/ApprovalError.ts"
 import type { Classify, Engine } from "../Database.ts"
@@ -21,20 +21,13 @@ const isLocked = (error: unknown): boolean => isSqlError(error) && error.reason.
 const polling = Schedule.jittered(Schedule.spaced("2 millis"))
 
 export const whileLocked = <A, E>(effect: Effect.Effect<A, E>, timeoutMillis: number): Effect.Effect<A, E> =>
-  Effect.suspend(() => {
+  Effect.catchIf(effect, isLocked, () => {
     const deadline = performance.now() + timeoutMillis
     return Effect.retry(effect, {
       schedule: polling,
       while: (error) => isLocked(error) && performance.now() < deadline
     })
   })
-
-/** An exclusive transaction meets any lock before its body runs, and never at its commit. */
-export const inTransaction = <A, E>(
-  sql: SqlClient,
-  mode: "EXCLUSIVE" | "DEFERRED",
-  body: Effect.Effect<A, E>
-): Effect.Effect<A, E | SqlError> => Effect.provideService(sql.withTransaction(body), BeginTransaction, `BEGIN ${mode}`)
 
 // From https://sqlite.org/rescode.html. The driver reports most of these as unknown.
 const REASON_BY_CODE: Readonly<Record<number, StoreReason["_tag"]>> = {
@@ -58,6 +51,7 @@ export const classify: Classify = ({ reason: { cause } }) => {
 export const engine = (sql: SqlClient, transact: Engine["transact"]): Engine => ({
   sql,
   transact,
+  runStatements: transact,
   locksRows: false,
   concurrency: 1,
   clockToleranceSeconds: 0

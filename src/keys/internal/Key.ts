@@ -88,8 +88,8 @@ export const sign = (key: ApprovalKey, text: string): string => {
 
 /** The key decides the algorithm; a signature of the other kind never matches. */
 export const verify = (key: ApprovalKey, text: string, signature: string): boolean => {
-  const material = materialOf(key)
-  if (material.algorithm === "hmac-sha256") return Crypto.equalInConstantTime(sign(key, text), signature)
-  const [algorithm, hex = ""] = signature.split(":")
-  return algorithm === "ed25519" && Crypto.ed25519Verify(material.secret, text, hex)
+  const { algorithm, secret } = materialOf(key)
+  const matches = algorithm === "hmac-sha256" ? Crypto.hmacMatches : Crypto.ed25519Verify
+  const prefix = algorithm === "hmac-sha256" ? "hmac-sha256:" : "ed25519:"
+  return signature.startsWith(prefix) && matches(secret, text, signature.slice(prefix.length))
 }

@@ -35,7 +35,7 @@ export const batched = <Item, A, E>(
       if (index > 0) yield* Effect.yieldNow
       const outcome = failure ?? (yield* Effect.exit(commit(Arr.map(batch, ({ item }) => item))))
       if (Exit.isFailure(outcome)) failure = Exit.failCause(outcome.cause)
-      for (const { item, resume } of batch) resume(Effect.flatMap(outcome, (resultOf) => resultOf(item)))
+      for (const { item, resume } of batch) resume(Effect.flatMapEager(outcome, (resultOf) => resultOf(item)))
     }
     running--
     startLane()

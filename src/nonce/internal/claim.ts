@@ -1,7 +1,6 @@
 /** The contract of a claim, and the checks around every store. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
 import {
   ApprovalClockRollback,
   ApprovalInvalidArgument,
@@ -21,24 +20,34 @@ export type ClaimError = ApprovalNonceStoreUnavailable | ApprovalClockRollback |
 
 export type Claim = (nonceDigest: string, window: ClaimWindow) => Effect.Effect<boolean, ClaimError>
 
-/** Where the hex digits of a digest start. */
-export const HEX_OFFSET = "sha256:".length
+/**
+ * A claim with arguments that are known to be valid, and the digest as `sha256Bytes` gives it.
+ *
+ * It may claim as soon as it is called, so call it only inside a running Effect, and use its result once.
+ */
+export type DirectClaim = (digestBytes: string, window: ClaimWindow) => Effect.Effect<boolean, ClaimError>
 
-/** Gives a store's claim only valid arguments, and only claims that have not already expired. */
-export const validated =
-  (claim: Claim): Claim =>
-  (nonceDigest, given) =>
-    Effect.suspend(() => {
-      const window = Argument.run((): ClaimWindow => {
-        Argument.expect(Format.digest, nonceDigest, "nonce_digest")
-        return {
+const directClaims = new WeakMap<Claim, DirectClaim>()
+
+/** The public face of one of our own stores. It passes on only valid claims that have not already expired. */
+export const toClaim = (direct: DirectClaim): Claim => {
+  const claim: Claim = (nonceDigest, given) =>
+    Effect.suspend(() =>
+      Effect.flatMapEager(
+        Argument.run(() => ({
+          hex: Argument.expect(Format.digest, nonceDigest, "nonce_digest").slice("sha256:".length),
           expiresAt: Argument.expect(Format.timestamp, given.expiresAt, "expires_at"),
           now: Argument.expect(Format.timestamp, given.now, "now")
-        }
-      })
-      if (Exit.isFailure(window)) return Exit.failCause(window.cause)
-      return window.value.expiresAt > window.value.now ? claim(nonceDigest, window.value) : Effect.succeed(false)
-    })
+        })),
+        (valid) =>
+          valid.expiresAt > valid.now
+            ? direct(Buffer.from(valid.hex, "hex").toString("latin1"), valid)
+            : Effect.succeed(false)
+      )
+    )
+  directClaims.set(claim, direct)
+  return claim
+}
 
 const CLAIM_ERRORS = [ApprovalNonceStoreUnavailable, ApprovalClockRollback, ApprovalInvalidArgument]
 
@@ -61,3 +70,8 @@ export const claimOrDeny = (
     Effect.suspend(() => store.claim(nonceDigest, window)),
     { onSuccess: onlyIfTrue, onFailure: toClaimError }
   )
+
+/** How a verifier claims: straight into one of our own stores, or else through the store's public face. */
+export const directClaimOf = (store: { readonly claim: Claim }): DirectClaim =>
+  directClaims.get(store.claim) ??
+  ((digestBytes, window) => claimOrDeny(store, `sha256:${Buffer.from(digestBytes, "latin1").toString("hex")}`, window))

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { Row } from "effect/sql/SqlConnection"
 import {
   ApprovalClockRollback,
   ApprovalNonceStoreUnavailable,
@@ -9,18 +10,27 @@ import { operation } from "../../core/internal/telemetry.ts"
 import type { Database, Fault, Transaction } from "../../database/Database.ts"
 import { IntegerColumn } from "../../database/tables.ts"
 import { batched } from "./batching.ts"
-import { type Claim, type ClaimError, type ClaimWindow, HEX_OFFSET, validated } from "./claim.ts"
+import { type Claim, type ClaimError, type ClaimWindow, toClaim } from "./claim.ts"
 import { afterPurge, afterReset, mayHavePurged, PurgeHistory } from "./PurgeHistory.ts"
 
 interface Pending extends ClaimWindow {
-  readonly hex: string
+  /** In base64. */
+  readonly digest: string
 }
 
 const decodeHistory = Schema.decodeUnknownEffect(
   Schema.Tuple([Schema.Struct({ history: Schema.fromJsonString(PurgeHistory) })])
 )
 const decodeExpiries = Schema.decodeUnknownEffect(Schema.Array(Schema.Struct({ expires_at: IntegerColumn })))
-const decodeDigests = Schema.decodeUnknownEffect(Schema.Array(Schema.Struct({ digest: Schema.Uint8Array })))
+
+// The history changes only at a purge, and is read for every batch.
+let lastRead: { readonly text: unknown; readonly history: PurgeHistory } | undefined
+
+const readHistory = (rows: ReadonlyArray<Row>): Effect.Effect<PurgeHistory, Fault> => {
+  const text = rows[0]?.history
+  if (lastRead !== undefined && lastRead.text === text) return Effect.succeed(lastRead.history)
+  return Effect.map(decodeHistory(rows), ([{ history }]) => (lastRead = { text, history }).history)
+}
 
 const saveHistory = ({ sql }: Transaction, history: PurgeHistory): Effect.Effect<unknown, Fault> =>
   sql`UPDATE approval_nonce_purges SET history = ${JSON.stringify(history)}`
@@ -34,7 +44,7 @@ const purge = Effect.fnUntraced(function* (tx: Transaction, now: number, limit: 
   // Another process is purging.
   if (locked.length === 0) return false
 
-  const [{ history }] = yield* decodeHistory(locked)
+  const history = yield* readHistory(locked)
   const purged = yield* decodeExpiries(
     yield* sql`
       DELETE FROM approval_nonces WHERE digest IN
@@ -48,23 +58,24 @@ const purge = Effect.fnUntraced(function* (tx: Transaction, now: number, limit: 
   return purged.length === limit
 })
 
-const toBytes = (claim: Pending): Uint8Array => Buffer.from(claim.hex, "hex")
-
+/** Its statements need not be atomic together, which saves PostgreSQL two round trips. */
 const insert = Effect.fnUntraced(function* ({ sql }: Transaction, batch: ReadonlyArray<Pending>) {
   // The first of several claims on one digest is the one that is tried.
-  const firsts = new Map(batch.toReversed().map((claim) => [claim.hex, claim]))
-  // One order for every batch, so that overlapping batches cannot deadlock.
-  const tried = [...firsts.values()].sort((a, b) => (a.hex < b.hex ? -1 : 1))
-  const rows = sql.csv(tried.map((claim) => sql`(${toBytes(claim)}, ${BigInt(claim.expiresAt)})`))
-  const inserted = yield* decodeDigests(
-    yield* sql`INSERT INTO approval_nonces VALUES ${rows} ON CONFLICT (digest) DO NOTHING RETURNING digest`
-  )
-  const winners = new Set(inserted.map(({ digest }) => firsts.get(Buffer.from(digest).toString("hex"))))
+  const tried = new Map(batch.toReversed().map((claim) => [claim.digest, claim]))
+  // One JSON object, so that one prepared statement serves every batch. Base64 and integers need no escaping.
+  const json = `{${Array.from(tried.values(), (claim) => `"${claim.digest}":${claim.expiresAt}`).join(",")}}`
+  // In one order, so that overlapping batches cannot deadlock.
+  const inserted = yield* sql`
+    INSERT INTO approval_nonces SELECT key, CAST(CAST(value AS TEXT) AS BIGINT) FROM json_each(${json}) ORDER BY key
+    ON CONFLICT (digest) DO NOTHING RETURNING digest`
+  const winners = new Set(inserted.map((row) => tried.get(String(row.digest))))
 
   // Read after the insert, which waits for any purge of the same row: so a purge that made room is seen here.
-  const [{ history }] = yield* decodeHistory(yield* sql`SELECT history FROM approval_nonce_purges`)
-  const refused = tried.filter((claim) => winners.has(claim) && mayHavePurged(history, claim.expiresAt))
-  if (refused.length > 0) yield* sql`DELETE FROM approval_nonces WHERE ${sql.in("digest", refused.map(toBytes))}`
+  const history = yield* readHistory(yield* sql`SELECT history FROM approval_nonce_purges`)
+  for (const claim of winners) {
+    if (claim === undefined || !mayHavePurged(history, claim.expiresAt)) continue
+    yield* sql`DELETE FROM approval_nonces WHERE digest = ${claim.digest} AND expires_at = ${claim.expiresAt}`
+  }
 
   return (claim: Pending): Effect.Effect<boolean, ClaimError> =>
     mayHavePurged(history, claim.expiresAt) ? new ApprovalClockRollback() : Effect.succeed(winners.has(claim))
@@ -82,21 +93,21 @@ export const makeSqlClaim = (database: Database["Service"]): Claim => {
       purgedAt = now
       if (yield* database.transaction((tx) => purge(tx, now, 128 + batch.length))) purgedAt = undefined
     }
-    return yield* database.transaction((tx) => insert(tx, batch))
+    return yield* database.statements((tx) => insert(tx, batch))
   })
 
   const enqueue = batched<Pending, boolean, ClaimError>(database.concurrency, (batch) =>
     Effect.mapError(commit(batch), ({ reason }) => new ApprovalNonceStoreUnavailable({ reason }))
   )
-  return validated((nonceDigest, window) => claiming.traced(enqueue({ ...window, hex: nonceDigest.slice(HEX_OFFSET) })))
+  return toClaim((digestBytes, { expiresAt, now }) =>
+    claiming.tracedLeaf(enqueue({ digest: btoa(digestBytes), expiresAt, now }))
+  )
 }
 
 export const resetWatermark = (database: Database["Service"]): Effect.Effect<void, ApprovalStoreUnavailable> =>
   database.transaction(
     Effect.fnUntraced(function* (tx) {
-      const [{ history }] = yield* decodeHistory(
-        yield* tx.sql`SELECT history FROM approval_nonce_purges ${tx.forUpdate}`
-      )
+      const history = yield* readHistory(yield* tx.sql`SELECT history FROM approval_nonce_purges ${tx.forUpdate}`)
       yield* saveHistory(tx, afterReset(history))
     })
   )

@@ -16,8 +16,17 @@ const Progress = Schema.Struct({
   approvals: Schema.Array(Evidence)
 })
 
+const hasNoRepeat = Schema.makeFilter(
+  ({ approvals }: typeof Progress.Type) => new Set(approvals.map(({ digest }) => digest)).size === approvals.length
+)
+
 const decodeSlot = Schema.decodeUnknownEffect(
-  Schema.Tuple([Schema.Struct({ seen_at: IntegerColumn, progress: Schema.NullOr(Schema.fromJsonString(Progress)) })]),
+  Schema.Tuple([
+    Schema.Struct({
+      seen_at: IntegerColumn,
+      progress: Schema.NullOr(Schema.fromJsonString(Progress.check(hasNoRepeat)))
+    })
+  ]),
   { onExcessProperty: "error" }
 )
 const decodeWatermark = Schema.decodeUnknownEffect(Schema.Tuple([Schema.Struct({ watermark: IntegerColumn })]))

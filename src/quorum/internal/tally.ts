@@ -18,23 +18,25 @@ export interface Tally {
 export const tally = (
   policy: QuorumPolicy,
   requesterRole: string | undefined,
-  approvals: Iterable<Approval>
+  approvals: ReadonlyArray<Approval>
 ): Tally => {
   const roles = eligibleRoles(policy, requesterRole)
-  // With distinct roles there is one seat for each role, whatever its version. Otherwise, one for each approval.
-  const seatOfRole = new Map(roles.map((role) => [role, withoutVersion(role)]))
+  const allowed = new Set(roles)
+  const eligible = approvals.filter(({ role }) => allowed.has(role))
+
+  // With distinct roles there is one seat for each role, whatever its version.
   const seats = new Map<string, Approval>()
-  for (const approval of approvals) {
-    const roleSeat = seatOfRole.get(approval.role)
-    if (roleSeat === undefined) continue
-    const seat = policy.distinctRoles ? roleSeat : approval.digest
+  for (const approval of policy.distinctRoles ? eligible : []) {
+    const seat = withoutVersion(approval.role)
     const holder = seats.get(seat)
     // The lowest digest takes the seat, so the order of arrival makes no difference.
     if (holder === undefined || approval.digest < holder.digest) seats.set(seat, approval)
   }
+
+  const counted = policy.distinctRoles ? [...seats.values()] : eligible
   return {
-    counted: [...seats.values()],
-    satisfied: seats.size >= policy.requiredCount,
+    counted,
+    satisfied: counted.length >= policy.requiredCount,
     openRoles: roles.filter((role) => !seats.has(withoutVersion(role)))
   }
 }

@@ -46,7 +46,7 @@ export const find = Effect.fnUntraced(function* (
   database: Database["Service"],
   id: string
 ): Effect.fn.Return<Entry, FindError> {
-  const stored: Entry = yield* database.transaction((tx) => select(tx, id, tx.sql.literal("")))
+  const stored: Entry = yield* database.statements((tx) => select(tx, id, tx.sql.literal("")))
   const isCurrent = expire(stored, yield* nowInSeconds) === stored
   return isCurrent ? stored : yield* change<never>(database, id, (entry) => ({ entry }))
 })

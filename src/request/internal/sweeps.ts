@@ -74,7 +74,7 @@ export const list = Effect.fnUntraced(function* (
   { actionClass, cursor = "0", limit = 50, state }: ListOptions
 ): Effect.fn.Return<Page, ApprovalStoreUnavailable> {
   yield* expireOverdue(database)
-  const rows = yield* database.transaction(({ sql }) => {
+  const rows = yield* database.statements(({ sql }) => {
     const conditions = [
       sql`position > ${Number(cursor)}`,
       ...(state === undefined ? [] : [sql`state = ${state}`]),

@@ -30,11 +30,13 @@ export class ApprovalToken extends Credential {
   }
 }
 
+const isParsedOrFailed = <E>(exit: Exit.Exit<Parsed | undefined, E>): exit is Exit.Exit<Parsed, E> =>
+  Exit.isFailure(exit) || exit.value !== undefined
+
 export const parseToken = (
   input: unknown,
   allowV1: boolean
 ): Exit.Exit<Parsed, ApprovalMalformed | ApprovalLegacyTokenDisabled> => {
   const parsed = Received.run(() => read(input, allowV1))
-  if (Exit.isFailure(parsed)) return Exit.failCause(parsed.cause)
-  return parsed.value === undefined ? Exit.fail(new ApprovalLegacyTokenDisabled()) : Exit.succeed(parsed.value)
+  return isParsedOrFailed(parsed) ? parsed : Exit.fail(new ApprovalLegacyTokenDisabled())
 }

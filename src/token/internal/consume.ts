@@ -1,15 +1,16 @@
 /** The checks that a token passes, in the order that OpenMed runs them. */
+import type { Clock } from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Failure from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
-import { sha256 } from "../../core/internal/crypto.ts"
+import { sha256, sha256Bytes } from "../../core/internal/crypto.ts"
 import * as Format from "../../core/internal/Format.ts"
 import { unixSeconds } from "../../core/internal/time.ts"
 import { authenticate } from "../../keys/internal/authenticate.ts"
 import type { ApprovalKey } from "../../keys/internal/Key.ts"
 import type * as KeyProvider from "../../keys/KeyProvider.ts"
-import { claimOrDeny } from "../../nonce/internal/claim.ts"
+import { directClaimOf } from "../../nonce/internal/claim.ts"
 import type * as NonceStore from "../../nonce/NonceStore.ts"
 import * as ApprovalReceipt from "../ApprovalReceipt.ts"
 import type { Verified } from "./Authorization.ts"
@@ -54,13 +55,16 @@ const readExpected = (token: Parsed, { actionDigest, reviewerRole }: Expected): 
   return { actionDigest, reviewerRole }
 }
 
+/** The function that this gives may use the token up as soon as it is called, so call it inside a running Effect. */
 export const makeConsume = ({
   allowV1,
   keys,
   legacyKeyId,
   limits,
   store
-}: Verifier): ((input: unknown, expected: Expected) => Outcome) => {
+}: Verifier): ((input: unknown, expected: Expected, clock: Clock) => Outcome) => {
+  const claim = directClaimOf(store)
+
   const claimAndCompare = (token: Parsed, expected: Expected, key: ApprovalKey, now: number): Outcome => {
     const refusal = authenticate(key, token, "token") ?? checkValidity(token, now, limits)
     if (refusal !== undefined) return refusal
@@ -68,7 +72,7 @@ export const makeConsume = ({
     // Kept for the largest skew that any verifier may have, since a laxer one may share this store.
     const window = { expiresAt: token.expiresAt + Format.MAX_SKEW_SECONDS, now }
     // The claim comes before the comparisons, so a token cannot be tried against one action after another.
-    return Effect.flatMap(claimOrDeny(store, sha256(token.nonce), window), (isFirst): Outcome => {
+    return Effect.flatMapEager(claim(sha256Bytes(token.nonce), window), (isFirst): Outcome => {
       if (!isFirst) return new Failure.ApprovalReplayed()
       if (token.actionDigest !== expected.actionDigest) return new Failure.ApprovalActionMismatch()
       if (token.reviewerRole !== expected.reviewerRole) return new Failure.ApprovalReviewerRoleMismatch()
@@ -86,15 +90,14 @@ export const makeConsume = ({
     })
   }
 
-  return (input, given) =>
-    Effect.clockWith((clock): Outcome => {
-      const token = parseToken(input, allowV1)
-      if (Exit.isFailure(token)) return Exit.failCause(token.cause)
-      const expected = Argument.run(() => readExpected(token.value, given))
-      if (Exit.isFailure(expected)) return Exit.failCause(expected.cause)
-      // The time is read after the key lookup, which may be slow.
-      return Effect.flatMap(keys.get(token.value.keyId ?? legacyKeyId), (key) =>
-        claimAndCompare(token.value, expected.value, key, unixSeconds(clock))
-      )
-    })
+  return (input, given, clock) => {
+    const token = parseToken(input, allowV1)
+    if (Exit.isFailure(token)) return Exit.failCause(token.cause)
+    const expected = Argument.run(() => readExpected(token.value, given))
+    if (Exit.isFailure(expected)) return Exit.failCause(expected.cause)
+    // The time is read after the key lookup, which may be slow.
+    return Effect.flatMapEager(keys.get(token.value.keyId ?? legacyKeyId), (key) =>
+      claimAndCompare(token.value, expected.value, key, unixSeconds(clock))
+    )
+  }
 }

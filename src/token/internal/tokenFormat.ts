@@ -1,5 +1,4 @@
 /** The token's wire format: writing it, and reading it strictly. */
-import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { Received } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
@@ -83,6 +82,7 @@ const documentFor = (allowV1: boolean): Wire.Document<Parsed | undefined> => ({
   name: "token",
   maxBytes: Wire.MAX_TEXT_BYTES,
   fromFields: (fields) => fromFields(fields, allowV1),
+  shortcut: (text) => readCanonical(text),
   toText: (token) => token?.text ?? ""
 })
 const current = documentFor(false)
@@ -91,20 +91,19 @@ const currentOrV1 = documentFor(true)
 // Up to 15 digits, which is always a safe integer.
 const DIGITS = "0|[1-9][0-9]{0,14}"
 
-const CANONICAL_V2 = new RegExp(
-  `^\\{"action_digest":"(${Format.digest.source})","expires_at":(${DIGITS}),"issued_at":(${DIGITS}),` +
+const CANONICAL_V2 = Format.compile(
+  `\\uFEFF?(\\{"action_digest":"(${Format.digest.source})","expires_at":(${DIGITS}),"issued_at":(${DIGITS}),` +
     `"key_id":"(${Format.keyId.source})","nonce":"(${Format.nonce.source})","reviewer_role":"(${Format.role.source})",` +
-    `"schema_version":"${V2.replaceAll(".", "\\.")}","signature":"(${hmacSignature.source})"\\}$`
+    `"schema_version":"${V2.replaceAll(".", "\\.")}","signature":"(${hmacSignature.source})"\\})\\r?\\n?`
 )
 
-// Text this short cannot hold a role that is over its own limit of 512 characters.
-const MAX_SHORTCUT_LENGTH = 700
-
-/** A shortcut for an HMAC token exactly as `serialize` writes it. A property test ties it to the full reader. */
-export const readCanonical = (text: string): Parsed | undefined => {
-  const match = text.length <= MAX_SHORTCUT_LENGTH ? CANONICAL_V2.exec(text) : null
+/** A shortcut for an HMAC token as `serialize` writes it, or as a file then holds it. A property test ties it to the full reader. */
+export const readCanonical = (saved: string): Parsed | undefined => {
+  const match = saved.length <= 1024 ? CANONICAL_V2.exec(saved) : null
   if (match === null) return undefined
-  const [, actionDigest = "", expiresAt, issuedAt, keyId, nonce = "", reviewerRole = "", signature = ""] = match
+  const [, text = "", actionDigest = "", expiresAt, issuedAt, keyId, nonce = "", reviewerRole = "", signature = ""] =
+    match
+  if (reviewerRole.length > Format.role.maxLength) return undefined
   return {
     schemaVersion: V2,
     actionDigest,
@@ -119,8 +118,5 @@ export const readCanonical = (text: string): Parsed | undefined => {
 }
 
 /** Call inside `Received.run`. Gives `undefined` for a v1 token that is not allowed. */
-export const read = (input: unknown, allowV1: boolean): Parsed | undefined => {
-  const document = allowV1 ? currentOrV1 : current
-  const value = Wire.unwrap(input, document)
-  return (Predicate.isString(value) ? readCanonical(value) : undefined) ?? Wire.read(value, document)
-}
+export const read = (input: unknown, allowV1: boolean): Parsed | undefined =>
+  Wire.read(input, allowV1 ? currentOrV1 : current)
