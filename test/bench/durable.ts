@@ -3,7 +3,7 @@ import { Effect, Layer, Redacted } from "effect"
 import { NonceStore } from "effect-approvals"
 import { randomBytes } from "node:crypto"
 import { DatabaseSync } from "node:sqlite"
-import { databaseAt, expected } from "../support/fixtures.ts"
+import { databaseAt, expected, range } from "../support/fixtures.ts"
 import { compare, inEffect, inPlainCode, newPath, peerRow, peerTable, received, runnerFor } from "./measure.ts"
 import { fastJwt } from "./peers.ts"
 import { consuming, tokenServices } from "./tokens.ts"
@@ -25,15 +25,20 @@ const commitForEachClaim = () => {
 
 export default async (postgresUrl) => {
   peerTable("Durable claims")
-  const [one, many] = [
-    await runnerFor(durableServices({ path: newPath() })),
-    await runnerFor(durableServices({ path: newPath() }))
-  ]
-  const plain = commitForEachClaim()
-  const alone = await compare(100, [consuming(one, 1), plain], 31)
+  // A file's place on the disk shifts its times by a few percent, so each side takes turns on five files.
+  const onFiveFiles = async (make) => {
+    const contenders = await Promise.all(range(5).map(make))
+    let turn = 0
+    return (count) => contenders[turn++ % 5](count)
+  }
+  const callers = (concurrency) =>
+    onFiveFiles(async () => consuming(await runnerFor(durableServices({ path: newPath() })), concurrency))
+  const [plain, one, many] = [await onFiveFiles(commitForEachClaim), await callers(1), await callers(64)]
+
+  const alone = await compare(100, [one, plain], 75)
   peerRow("Consume on SQLite, 1 caller", alone[0], "a commit for each claim", alone[1])
   // Sixteen times the work for 64 callers, so that their turn takes about as long as the peer's.
-  const together = await compare(128, [(count) => consuming(many, 64)(count * 16), plain], 15)
+  const together = await compare(128, [(count) => many(count * 16), plain], 45)
   peerRow("Consume on SQLite, 64 callers", together[0] / 16, "a commit for each claim", together[1])
 
   if (postgresUrl === undefined) return
@@ -45,16 +50,16 @@ export default async (postgresUrl) => {
   const newDigest = Effect.sync(() => randomBytes(32))
   const claim = (bytes) => NonceStore.claim(`sha256:${bytes.toString("hex")}`, { expiresAt: 900, now: 0 })
   const insert = (bytes) => sql`INSERT INTO plain_nonces VALUES (${bytes}, 900) ON CONFLICT DO NOTHING RETURNING 1`
-  for (const [callers, count] of [
+  for (const [concurrency, count] of [
     [1, 300],
     [64, 6400]
   ]) {
     const times = await compare(count, [
-      inEffect(ours, newDigest, claim, callers),
-      inEffect(theirs, newDigest, insert, callers)
+      inEffect(ours, newDigest, claim, concurrency),
+      inEffect(theirs, newDigest, insert, concurrency)
     ])
     peerRow(
-      `Claim on PostgreSQL, ${callers} ${callers === 1 ? "caller" : "callers"}`,
+      `Claim on PostgreSQL, ${concurrency} ${concurrency === 1 ? "caller" : "callers"}`,
       times[0],
       "an INSERT for each claim",
       times[1]

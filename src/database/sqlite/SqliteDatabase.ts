@@ -31,6 +31,14 @@ const filePath: Format.Rule<string, "invalid_path"> = {
   is: (path): path is string => Predicate.isString(path) && path !== "" && path !== ":memory:" && !path.includes("\0")
 }
 
+// PERSIST saves creating and deleting the journal at each commit.
+const SETTINGS = [
+  "synchronous = EXTRA",
+  "journal_mode = PERSIST",
+  "journal_size_limit = 8388608",
+  "temp_store = MEMORY"
+]
+
 const readOptions = ({ create, lockTimeout = "5 seconds", path }: Options) => ({
   path: resolve(Setting.expect(filePath, path, "path")),
   lockMillis: readMillis(Setting, lockTimeout, "lock_timeout"),
@@ -75,8 +83,8 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
 
   const ownId = yield* checked("DEFERRED", (id) => Effect.as(checkIntegrity(execute), id))
 
-  // Only now, once the file is known to be ours. PERSIST saves a file's creation at each commit.
-  for (const pragma of ["synchronous = EXTRA", "journal_mode = PERSIST", "journal_size_limit = 8388608"]) {
+  // Only now, once the file is known to be ours.
+  for (const pragma of SETTINGS) {
     yield* whileLocked(execute(`PRAGMA ${pragma}`), lockMillis)
   }
 
