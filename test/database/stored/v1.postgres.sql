@@ -1,0 +1,15 @@
+CREATE TABLE approval_nonces (digest text COLLATE "C" PRIMARY KEY, expires_at bigint NOT NULL);
+CREATE INDEX approval_nonces_by_expiry ON approval_nonces (expires_at);
+CREATE TABLE approval_nonce_purges (id bigint PRIMARY KEY, history TEXT NOT NULL);
+INSERT INTO approval_nonce_purges VALUES (1, '{"watermark":-1,"spans":[]}');
+CREATE TABLE approval_slots (slot TEXT PRIMARY KEY, seen_at bigint NOT NULL, progress TEXT);
+CREATE INDEX approval_slots_by_time ON approval_slots (seen_at);
+CREATE TABLE approval_token_tombstones (token_digest TEXT PRIMARY KEY);
+CREATE TABLE approval_requests (position bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id TEXT NOT NULL UNIQUE, idempotency_key TEXT NOT NULL UNIQUE, action_class TEXT NOT NULL, expires_at bigint NOT NULL, has_key bigint NOT NULL, state TEXT NOT NULL, details TEXT NOT NULL);
+CREATE INDEX approval_requests_by_state ON approval_requests (state, position);
+CREATE INDEX approval_requests_by_class ON approval_requests (action_class, position);
+CREATE INDEX approval_requests_by_both ON approval_requests (action_class, state, position);
+CREATE INDEX approval_requests_by_expiry ON approval_requests (state, expires_at);
+CREATE TABLE approval_key_tombstones (idempotency_key TEXT PRIMARY KEY);
+CREATE TABLE approval_schema (version integer PRIMARY KEY);
+INSERT INTO approval_schema VALUES (1);
