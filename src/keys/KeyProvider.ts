@@ -6,7 +6,6 @@
 import * as Config from "effect/Config"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import type * as Redacted from "effect/Redacted"
@@ -18,18 +17,17 @@ import {
 import { Setting } from "../core/internal/Check.ts"
 import * as ApprovalKey from "./ApprovalKey.ts"
 import { readKey, unredact } from "./internal/Key.ts"
+import { type Lookup, type LookupError, toProvider } from "./internal/lookup.ts"
 
 /** Bytes stand for an HMAC key that serves every role. */
 export type Key = Uint8Array | Redacted.Redacted<Uint8Array> | ApprovalKey.ApprovalKey
 
-/** How a lookup can fail. A key that is too short is an invalid configuration. */
-export type LookupError = ApprovalUnknownKey | ApprovalKeyProviderUnavailable | ApprovalInvalidConfiguration
+export type { LookupError }
 
-/** The service. Build it with one of this module's Layers. `get` may look the key up as soon as it is called. */
-export class KeyProvider extends Context.Service<
-  KeyProvider,
-  { readonly get: (keyId: string) => Effect.Effect<ApprovalKey.ApprovalKey, LookupError> }
->()("effect-approvals/KeyProvider") {}
+/** The service. Build it with one of this module's Layers. */
+export class KeyProvider extends Context.Service<KeyProvider, { readonly get: Lookup }>()(
+  "effect-approvals/KeyProvider"
+) {}
 
 /** The id of a key that was given without one, and the id that signers use unless told otherwise. */
 export const DEFAULT_KEY_ID = "default"
@@ -37,15 +35,14 @@ export const DEFAULT_KEY_ID = "default"
 const found = (key: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, LookupError> =>
   Predicate.isNullish(key) ? Effect.fail(new ApprovalUnknownKey()) : Setting.run(() => readKey(key))
 
-const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] => ({
-  get: (keyId) => {
+const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] =>
+  toProvider((keyId) => {
     try {
       return found(lookup(keyId))
     } catch {
       return Effect.fail(new ApprovalKeyProviderUnavailable())
     }
-  }
-})
+  })
 
 /**
  * One key, under the id `default`.
@@ -58,19 +55,11 @@ const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["
  * const Keys = KeyProvider.layerKey(randomBytes(32))
  * ```
  */
-export const layerKey = (key: Key): Layer.Layer<KeyProvider, ApprovalInvalidConfiguration> =>
-  Layer.effect(
-    KeyProvider,
-    Exit.map(
-      Exit.map(
-        Setting.run(() => readKey(key)),
-        Effect.succeed
-      ),
-      (only) => ({
-        get: (keyId) => (keyId === DEFAULT_KEY_ID ? only : found(undefined))
-      })
-    )
-  )
+export const layerKey = (key: Key): Layer.Layer<KeyProvider, ApprovalInvalidConfiguration> => {
+  const only = Setting.run(() => readKey(key))
+  const service = toProvider((keyId) => (keyId === DEFAULT_KEY_ID ? only : found(undefined)))
+  return Layer.effect(KeyProvider, Effect.as(only, service))
+}
 
 type KeyMap = ReadonlyMap<string, Key> | Readonly<Record<string, Key>>
 

@@ -18,6 +18,7 @@ import { operation } from "../core/internal/telemetry.ts"
 import { readMillis, type TimeSpan, unixSeconds } from "../core/internal/time.ts"
 import { withSignature } from "../keys/internal/authenticate.ts"
 import * as Key from "../keys/internal/Key.ts"
+import { directLookupOf } from "../keys/internal/lookup.ts"
 import * as KeyProvider from "../keys/KeyProvider.ts"
 import { NonceSource } from "../nonce/NonceSource.ts"
 import { ApprovalToken } from "./internal/Token.ts"
@@ -69,11 +70,11 @@ const make = Effect.fnUntraced(function* (options: Options) {
     keyId: Setting.optional(Format.keyId, options.keyId, "key_id") ?? KeyProvider.DEFAULT_KEY_ID,
     limits: readLimits(options)
   }))
-  const keys = yield* KeyProvider.KeyProvider
+  const lookUp = directLookupOf(yield* KeyProvider.KeyProvider)
   const nonces = yield* NonceSource
 
   const keyFor = (reviewerRole: string): Effect.Effect<Key.ApprovalKey, SigningKeyError> =>
-    Effect.flatMapEager(keys.get(keyId), (key): Effect.Effect<Key.ApprovalKey, SigningKeyError> => {
+    Effect.flatMapEager(lookUp(keyId), (key): Effect.Effect<Key.ApprovalKey, SigningKeyError> => {
       if (!Key.canSign(key)) return new ApprovalInvalidConfiguration({ code: "key_cannot_sign", field: "key" })
       return Key.servesRole(key, reviewerRole) ? Effect.succeed(key) : new ApprovalKeyRoleNotAllowed()
     })
@@ -107,7 +108,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
 
   return ApprovalSigner.of({
     keyId,
-    keyFor,
+    keyFor: (reviewerRole) => Effect.suspend(() => keyFor(reviewerRole)),
     issue: (request) => issuing.counted((clock) => issueAt(request, unixSeconds(clock)))
   })
 })

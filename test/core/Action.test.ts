@@ -1,5 +1,16 @@
 import { describe, expect, it } from "@effect/vitest"
-import { DateTime, Effect, Equal, Option, Redacted, Schema, SchemaGetter, SchemaTransformation } from "effect"
+import {
+  BigDecimal,
+  Chunk,
+  DateTime,
+  Effect,
+  Equal,
+  Option,
+  Redacted,
+  Schema,
+  SchemaGetter,
+  SchemaTransformation
+} from "effect"
 import { Action, Digest, Role } from "effect-approvals"
 import { codeOf, digest, Refund, refund } from "../support/fixtures.ts"
 
@@ -96,6 +107,7 @@ describe("Action.define", () => {
     ["an array", Schema.Array(Noted), (value) => [value]],
     ["a class", Line, (value) => new Line(value)],
     ["an Option", Schema.Option(Noted), Option.some],
+    ["a Chunk", Schema.Chunk(Noted), Chunk.of],
     ["a Map", Schema.ReadonlyMap(Schema.String, Noted), (value) => new Map([["k", value]])],
     ["a renamed key", Noted.pipe(Schema.encodeKeys({ note: "n" })), (value) => value]
   ])("counts an undefined property as absent in %s", ([, schema, wrap]) =>
@@ -117,6 +129,8 @@ describe("Action.define", () => {
     })
   )
 
+  class Memo extends Schema.Class<Memo>("Memo")(Line.fields) {}
+  const untagged = (tag) => Schema.Struct({ _tag: Schema.tagDefaultOmit(tag) })
   const Whole = Schema.Struct({ order: Schema.String })
   const WholeOrPart = Schema.Union([Whole, Refund.schema])
   const appending = { decode: SchemaGetter.transform((text) => `${text}!`), encode: SchemaGetter.passthrough() }
@@ -131,6 +145,23 @@ describe("Action.define", () => {
       Schema.Struct({ ...Noted.fields, a: Schema.UndefinedOr(Schema.Int) }),
       { a: undefined, note: undefined }
     ],
+    ["an instance of a union's second class", Schema.Union([Line, Memo]), new Memo({ note: "a" })],
+    ["a tag that is left out of the JSON", Schema.Union([untagged("Refund"), untagged("Charge")]), { _tag: "Charge" }],
+    [
+      "a decimal that would come back as bytes",
+      Schema.Union([Schema.Uint8Array, Schema.BigDecimal]),
+      BigDecimal.fromBigInt(1234n)
+    ],
+    [
+      "an array that would come back as a Set",
+      Schema.Union([Schema.ReadonlySet(Schema.Int), Schema.Array(Schema.Int)]),
+      [1]
+    ],
+    [
+      "a key that only a union's record would keep",
+      Schema.Struct({ p: Schema.Union([Whole, Schema.Record(Schema.String, Schema.String)]) }),
+      { p: { order: "a", b: "b" }, extra: 1 }
+    ],
     ["NaN", Schema.Array(Schema.Number), [1, NaN]],
     ["a key that the wrong member of a union would drop", WholeOrPart, { ...refund, extra: 1 }],
     ["such a key further down", Nested, { list: [Option.some({ ...refund, extra: 1 })] }],
@@ -142,6 +173,14 @@ describe("Action.define", () => {
   it.effect.each([
     ["the member of a union that has all its keys", WholeOrPart, refund, refund],
     ["a nullable struct without its extra key", Schema.NullOr(Whole), refund, { order: refund.order }],
+    [
+      "a row without its own key that a union elsewhere has",
+      Schema.Struct({ to: WholeOrPart }),
+      { cents: 1, to: { order: "a" } },
+      { to: { order: "a" } }
+    ],
+    ["bytes for a Buffer", Schema.Uint8Array, Buffer.from([1, 2]), new Uint8Array([1, 2])],
+    ["a struct for an instance", Noted, new Line({ note: "a" }), { note: "a" }],
     ["bytes", Schema.Uint8Array, new Uint8Array([1, 2]), new Uint8Array([1, 2])],
     ["a DateTime", Schema.DateTimeUtc, DateTime.makeUnsafe(0), DateTime.makeUnsafe(0)],
     ["a Redacted struct", Schema.Redacted(Noted), Redacted.make({ note: undefined }), Redacted.make({})],

@@ -31,6 +31,7 @@ const damage = {
   "added to": [(path) => Fs.appendFileSync(path, "x"), "Corrupt", "Corrupt"],
   "overwritten with garbage": [overwrite((bytes) => bytes.fill(0x55)), "Corrupt", "Corrupt"],
   "garbage after its first page": [overwrite((bytes) => bytes.fill(0x55, 4096)), "Corrupt", "Corrupt"],
+  "damaged in its header": [overwrite((bytes) => bytes.fill(0x55, 0, 16)), "Corrupt", "Corrupt"],
   "of a newer version": [alter("PRAGMA user_version = 2"), "UnsupportedSchema", "UnsupportedSchema"],
   "of another application": [alter("PRAGMA application_id = 7"), "UnsupportedSchema", "UnsupportedSchema"],
   "missing a table": [alter("DROP TABLE approval_nonces"), "UnsupportedSchema", "UnsupportedSchema"],
@@ -88,6 +89,22 @@ describe("SqliteDatabase", () => {
       }).pipe(opened(place))
     })
   )
+
+  it.effect("refuses a file that is cut while a claim waits for its turn", () => {
+    const place = sqlitePlace()
+    return Effect.gen(function* () {
+      yield* fill
+      const cutLater = Effect.andThen(
+        Effect.sleep("30 millis"),
+        Effect.sync(() => cut(100)(place.path))
+      )
+      yield* Effect.forkChild(
+        Database.use((database) => database.transaction(() => cutLater)),
+        { startImmediately: true }
+      )
+      expect(yield* outcomeOf(claim(0))).toBe("nonce_store_unavailable Corrupt")
+    }).pipe(Effect.provide(servicesAt(place)))
+  })
 
   it.effect("finds at open a claim whose bytes were changed", () =>
     Effect.gen(function* () {

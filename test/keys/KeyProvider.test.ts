@@ -51,7 +51,12 @@ describe("KeyProvider", () => {
         ApprovalSigner.layer({ keyId: "next" })
       )
       expect(yield* consume(first)).toBe("ok")
+      const saved = [
+        (yield* KeyProvider.KeyProvider).get("default"),
+        (yield* ApprovalSigner.ApprovalSigner).keyFor(finance)
+      ]
       keys.delete("default")
+      expect(yield* Effect.forEach(saved, codeOf)).toEqual(["unknown_key", "unknown_key"])
       expect([yield* consume(second), yield* consume(third)]).toEqual(["unknown_key", "ok"])
     }).pipe(using(KeyProvider.layerMap(keys)))
   })

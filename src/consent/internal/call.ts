@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { Argument } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
 import type { ApprovalKey } from "../../keys/internal/Key.ts"
+import { directLookupOf } from "../../keys/internal/lookup.ts"
 import type { KeyProvider } from "../../keys/KeyProvider.ts"
 import { ConsentKeyUnavailable } from "../ConsentError.ts"
 import { digestArguments } from "./pythonJson.ts"
@@ -36,13 +37,13 @@ export const readBinding = (call: Call, valid?: Binding): Binding => ({
 /** The text whose digest the nonce store holds for a receipt. */
 export const claimedText = (receiptId: string): string => `${VERSION}\0${receiptId}`
 
-/** The format knows only HMAC. A receipt has no role, so a key that is limited to roles must not sign one. */
+/** Call inside a running Effect. The format knows only HMAC. A receipt has no role, so a key that is limited to roles must not sign one. */
 export const consentKey = (
   keys: KeyProvider["Service"],
   keyId: string
 ): Effect.Effect<ApprovalKey, ConsentKeyUnavailable> =>
   Effect.flatMapEager(
-    Effect.mapErrorEager(keys.get(keyId), () => new ConsentKeyUnavailable()),
+    Effect.mapErrorEager(directLookupOf(keys)(keyId), () => new ConsentKeyUnavailable()),
     (key) =>
       key.algorithm === "hmac-sha256" && key.roles === undefined ? Effect.succeed(key) : new ConsentKeyUnavailable()
   )

@@ -10,8 +10,9 @@ const valueAdvice = {
   invalid_pseudonym: "A person is named by the text that Principal.pseudonym gives.",
   invalid_request_id: 'A request id is "request_" and 32 lower-case hex digits.',
   invalid_identifier: "An identifier is 1 to 512 characters, without white space around it.",
-  invalid_expiry: "There is one expiry, after the start: within 1 day for a consent receipt, or 30 for a request.",
-  invalid_decision: "The decision is not one of the allowed words."
+  invalid_expiry:
+    "There is one expiry, in seconds, after the start: within 1 day for a consent receipt, or 30 for a request.",
+  invalid_decision: 'A decision is "deny", or else "approve" in a vote and "allow" in a consent receipt.'
 }
 
 const invalid_key_id = "A key id is 1 to 128 lower-case letters, digits, dots, underscores or hyphens, letter first."
@@ -22,7 +23,8 @@ const malformedAdvice = {
   ...valueAdvice,
   invalid_key_id,
   too_large: "The text is over the size limit: 16 KiB, or 64 KiB for a consent receipt.",
-  invalid_json: "The text is not one JSON value in UTF-8. Check that it is whole, and not saved as UTF-16.",
+  invalid_json:
+    "The text is not strict JSON in UTF-8. It may be empty, cut short or in UTF-16, or have a comment, a trailing comma or text around it.",
   not_a_mapping: "Expected a JSON object. Send the text that serialize gives; JSON.stringify hides a credential.",
   duplicate_field: "A field appears twice.",
   unknown_field: "There is a field that this format does not have. Send the text that serialize gives.",

@@ -4,8 +4,9 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { ApprovalInvalidArgument } from "../errors/structural.ts"
 import { Argument } from "./Check.ts"
-import { keysOfUnions, leastSize, likeness, withoutUndefined } from "./inputChecks.ts"
+import { leastSize, likeness, withoutUndefined } from "./inputChecks.ts"
 import { MAX_JSON_BYTES, writePlainJson } from "./plainJson.ts"
+import { choicesOf } from "./unions.ts"
 
 export interface Encoded<A> {
   readonly json: string
@@ -27,7 +28,7 @@ const exactly = { onExcessProperty: "error" } as const
 export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const codec = Schema.toCodecJson(schema)
   const fromJson = Schema.decodeUnknownEffect(codec, exactly)
-  const unionKeys = keysOfUnions(schema.ast)
+  const choices = choicesOf(schema.ast)
   const encoderOf = (target: Schema.Codec<A, unknown>) => {
     const encode = Schema.encodeEffect(target)
     return (input: A) => Effect.catch(encode(input, exactly), () => encode(input))
@@ -50,7 +51,7 @@ export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const encode = Effect.fnUntraced(function* (input: A) {
     if (leastSize(input) > MAX_JSON_BYTES) return yield* refusal("json_too_large")
     const first = yield* roundTrip(input)
-    const found = likeness(input, first.copy, unionKeys)
+    const found = likeness(input, first.copy, choices)
     if (found === "blurred") return yield* refusal("ambiguous_input")
     if (found === "same") return first
 

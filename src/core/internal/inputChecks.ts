@@ -5,9 +5,9 @@ import * as HashMap from "effect/HashMap"
 import * as HashSet from "effect/HashSet"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
-import * as SchemaAST from "effect/SchemaAST"
+import { type Choice, rivalKeeps } from "./unions.ts"
 
-const isPlain = (value: unknown): boolean => Predicate.isObject(value) && value.constructor === Object
+const isPlain = (value: object): boolean => (Reflect.getPrototypeOf(value) ?? Object.prototype) === Object.prototype
 
 const unredacted = (value: unknown): unknown =>
   Predicate.isObject(value) && Redacted.isRedacted(value) ? Redacted.value(value) : value
@@ -23,7 +23,7 @@ const COLLECTIONS = [
 ]
 
 const isCollection = (value: unknown): value is Iterable<unknown> =>
-  !isPlain(value) && COLLECTIONS.some((is) => is(value))
+  Predicate.isObjectOrArray(value) && !isPlain(value) && COLLECTIONS.some((is) => is(value))
 
 /** A lower bound of the input's size as JSON. Shared references count each time, but are walked once. */
 export const leastSize = (input: unknown): number => {
@@ -60,61 +60,45 @@ export const withoutUndefined = (json: unknown, encoded: unknown): unknown => {
   )
 }
 
-/** The properties of every struct in a union of several. Encoding with the wrong member would silently drop one. */
-export const keysOfUnions = (root: SchemaAST.AST): ReadonlySet<PropertyKey> => {
-  const keys = new Set<PropertyKey>()
-  const seen = [new Set<SchemaAST.AST>(), new Set<SchemaAST.AST>()]
-  const visit = (ast: SchemaAST.AST, isMember: boolean): void => {
-    const visited = seen[Number(isMember)]
-    if (visited === undefined || visited.has(ast)) return
-    visited.add(ast)
-    if (SchemaAST.isSuspend(ast)) visit(ast.thunk(), isMember)
-    else if (SchemaAST.isUnion(ast)) {
-      const hasRivals = ast.types.filter((type) => !SchemaAST.isNull(type) && !SchemaAST.isUndefined(type)).length > 1
-      for (const type of ast.types) visit(type, isMember || hasRivals)
-    } else if (SchemaAST.isArrays(ast)) for (const item of [...ast.elements, ...ast.rest]) visit(item, isMember)
-    else if (SchemaAST.isDeclaration(ast)) for (const parameter of ast.typeParameters) visit(parameter, isMember)
-    else if (SchemaAST.isObjects(ast)) {
-      if (isMember) for (const { name } of ast.propertySignatures) keys.add(name)
-      for (const { type } of [...ast.propertySignatures, ...ast.indexSignatures]) visit(type, isMember)
-    }
-  }
-  visit(root, false)
-  return keys
-}
-
 /** `adjusted` is a schema's own doing, such as lower-casing. `blurred` means that JSON lost what the value was. */
 export type Likeness = "same" | "adjusted" | "blurred"
 
 /** Compares an input with the copy decoded from its JSON. Keys outside the schema may be missing from the copy. */
-export const likeness = (input: unknown, copy: unknown, unionKeys: ReadonlySet<PropertyKey>): Likeness => {
+export const likeness = (input: unknown, copy: unknown, choices: ReadonlyArray<Choice>): Likeness => {
   let isAdjusted = false
 
-  const keepsKind = (given: unknown, decoded: unknown): boolean => {
-    if (given === decoded) return true
-    const before = unredacted(given)
-    const after = unredacted(decoded)
-    // NaN compares false with everything, so it would slip under any threshold that picks a class.
-    if (typeof before !== typeof after || (before === null) !== (after === null) || Number.isNaN(after)) return false
-    if (!Predicate.isObjectOrArray(before) || !Predicate.isObjectOrArray(after)) {
-      isAdjusted ||= before !== after
-      return true
-    }
-    if (Equal.isEqual(after) && Equal.equals(before, after)) return true
+  const keepsContents = (before: object, after: object): boolean => {
     if (isCollection(before) && isCollection(after)) {
       const [items, copies] = [Array.from(before), Array.from(after)]
       isAdjusted ||= items.length !== copies.length
       return copies.every((item, index) => keepsKind(items[index], item))
     }
-    const prototype: unknown = Object.getPrototypeOf(after)
     // A Date, a URL or bytes hold their value out of sight, so only encoding them again can tell.
-    isAdjusted ||= prototype !== Object.prototype
+    isAdjusted ||= !isPlain(after)
     if (Predicate.isUint8Array(after)) return true
-    const isDropped = (key: string): boolean => !Object.hasOwn(after, key) && Reflect.get(before, key) !== undefined
+    const kept = Object.keys(after)
+    const isLost = (key: string): boolean =>
+      !Object.hasOwn(after, key) && Reflect.get(before, key) !== undefined && rivalKeeps(choices, kept, key)
     return (
-      Object.keys(after).every((key) => keepsKind(Reflect.get(before, key), Reflect.get(after, key))) &&
-      (unionKeys.size === 0 || !Object.keys(before).some((key) => unionKeys.has(key) && isDropped(key)))
+      kept.every((key) => keepsKind(Reflect.get(before, key), Reflect.get(after, key))) &&
+      (choices.length === 0 || !Object.keys(before).some(isLost))
     )
+  }
+
+  const keepsKind = (given: unknown, decoded: unknown): boolean => {
+    if (given === decoded) return true
+    const before = unredacted(given)
+    const after = unredacted(decoded)
+    if (Predicate.isObjectOrArray(before) && Predicate.isObjectOrArray(after)) {
+      if (Equal.isEqual(after) && Equal.equals(before, after)) return true
+      const keepsClass = isPlain(after) ? !isCollection(before) : Reflect.getPrototypeOf(after)?.isPrototypeOf(before)
+      return keepsClass === true && keepsContents(before, after)
+    }
+    if (before === after) return true
+    isAdjusted = true
+    const wasTag = choices.some(({ literals }) => literals.has(before))
+    // NaN compares false with everything, so it would slip under any threshold that picks a class.
+    return typeof before === typeof after && typeof after !== "object" && !Number.isNaN(after) && !wasTag
   }
 
   return keepsKind(input, copy) ? (isAdjusted ? "adjusted" : "same") : "blurred"

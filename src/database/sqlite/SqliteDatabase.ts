@@ -51,7 +51,7 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
   // Merely reading such a database would fold its log into the file.
   if (yield* File.exists(`${path}-wal`)) return yield* Database.unavailable("Insecure")
   const sql = yield* connect(File.toFilename(path))
-  const { execute, transact } = yield* makeSession(sql)
+  const { execute, inTurn, transact } = yield* makeSession(sql)
   // Cached pages would hide damage done to the file since the last transaction.
   const dropCache = execute("PRAGMA shrink_memory")
 
@@ -63,20 +63,20 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
 
   /** Gives the database's id. SQLite does not notice a cut inside the last page, though that can lose a claim. */
   const checkSize = (seen: File.FileFacts): Effect.Effect<unknown, Database.Fault> =>
-    Effect.flatMap(readHeader(execute), ({ bytes, id }) =>
-      bytes === seen.bytes
-        ? Effect.succeed(id)
-        : // Another process may have committed before the lock was ours.
-          Effect.flatMap(sameFile, (file) =>
-            file.bytes === bytes ? Effect.succeed(id) : Database.unavailable("Corrupt")
-          )
-    )
+    Effect.flatMap(readHeader(execute), ({ bytes, id }) => {
+      if (bytes === seen.bytes) return Effect.succeed(id)
+      // Another process may have committed before the lock was ours, so look again.
+      return Effect.flatMap(sameFile, (file) =>
+        file.bytes === bytes ? Effect.succeed(id) : Database.unavailable("Corrupt")
+      )
+    })
 
-  /** The file is looked at before it is locked, since locking another file can write to it. */
+  // All in this transaction's own turn, so that what was seen is still true. The file is looked at before it is
+  // locked, since locking another file can write to it, and a lock pins the first page in the cache.
   const checked = <A, E>(mode: "EXCLUSIVE" | "DEFERRED", body: (id: unknown) => Effect.Effect<A, E>) =>
     whileLocked(
-      Effect.flatMap(sameFile, (file) =>
-        transact(mode, Effect.flatMap(Effect.andThen(dropCache, checkSize(file)), body))
+      inTurn(
+        Effect.flatMap(Effect.tap(sameFile, dropCache), (file) => transact(mode, Effect.flatMap(checkSize(file), body)))
       ),
       lockMillis
     )
@@ -84,9 +84,7 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
   const ownId = yield* checked("DEFERRED", (id) => Effect.as(checkIntegrity(execute), id))
 
   // Only now, once the file is known to be ours.
-  for (const pragma of SETTINGS) {
-    yield* whileLocked(execute(`PRAGMA ${pragma}`), lockMillis)
-  }
+  for (const pragma of SETTINGS) yield* whileLocked(execute(`PRAGMA ${pragma}`), lockMillis)
 
   return engine(sql, <A, E>(body: Effect.Effect<A, E>) =>
     checked<A, E | Database.Fault>("EXCLUSIVE", (id) => (id === ownId ? body : Database.unavailable("Replaced")))

@@ -11,7 +11,12 @@ export type Execute = (statement: string) => Effect.Effect<ReadonlyArray<Row>, S
 
 export interface Session {
   readonly execute: Execute
-  /** The client's own statements work only inside this. An exclusive transaction meets any lock before its body. */
+  /** Waits until no other transaction of this process is running. */
+  readonly inTurn: <A, E>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  /**
+   * Call it inside `inTurn`. The client's own statements work only in its body.
+   * An exclusive transaction meets any lock before its body, and never at its commit.
+   */
   readonly transact: <A, E>(mode: "EXCLUSIVE" | "DEFERRED", body: Effect.Effect<A, E>) => Effect.Effect<A, E | SqlError>
 }
 
@@ -27,13 +32,12 @@ export const makeSession = Effect.fnUntraced(function* (
 
   return {
     execute,
+    inTurn: (effect) => turn.withPermit(effect),
     transact: (mode, body) =>
-      turn.withPermit(
-        Effect.acquireUseRelease(
-          execute(mode === "EXCLUSIVE" ? "BEGIN EXCLUSIVE" : "BEGIN DEFERRED"),
-          () => Effect.provideService(body, sql.transactionService, [connection, 0]),
-          (_, exit) => (Exit.isSuccess(exit) ? commit : rollback)
-        )
+      Effect.acquireUseRelease(
+        execute(mode === "EXCLUSIVE" ? "BEGIN EXCLUSIVE" : "BEGIN DEFERRED"),
+        () => Effect.provideService(body, sql.transactionService, [connection, 0]),
+        (_, exit) => (Exit.isSuccess(exit) ? commit : rollback)
       )
   }
 })

@@ -9,6 +9,7 @@ import * as Format from "../../core/internal/Format.ts"
 import { unixSeconds } from "../../core/internal/time.ts"
 import { authenticate } from "../../keys/internal/authenticate.ts"
 import type { ApprovalKey } from "../../keys/internal/Key.ts"
+import { directLookupOf } from "../../keys/internal/lookup.ts"
 import type * as KeyProvider from "../../keys/KeyProvider.ts"
 import { directClaimOf } from "../../nonce/internal/claim.ts"
 import type * as NonceStore from "../../nonce/NonceStore.ts"
@@ -63,6 +64,7 @@ export const makeConsume = ({
   limits,
   store
 }: Verifier): ((input: unknown, expected: Expected, clock: Clock) => Outcome) => {
+  const lookUp = directLookupOf(keys)
   const claim = directClaimOf(store)
 
   const claimAndCompare = (token: Parsed, expected: Expected, key: ApprovalKey, now: number): Outcome => {
@@ -96,7 +98,7 @@ export const makeConsume = ({
     const expected = Argument.run(() => readExpected(token.value, given))
     if (Exit.isFailure(expected)) return Exit.failCause(expected.cause)
     // The time is read after the key lookup, which may be slow.
-    return Effect.flatMapEager(keys.get(token.value.keyId ?? legacyKeyId), (key) =>
+    return Effect.flatMapEager(lookUp(token.value.keyId ?? legacyKeyId), (key) =>
       claimAndCompare(token.value, expected.value, key, unixSeconds(clock))
     )
   }
