@@ -46,8 +46,7 @@ const byCodePoint = (a: string, b: string): number => {
 
 const write = (value: unknown): string => {
   if (Predicate.isString(value)) return writeString(value)
-  if (Predicate.isNumber(value))
-    return Number.isInteger(value) && Math.abs(value) < 1e21 ? String(value) : writeFloat(value)
+  if (Predicate.isNumber(value)) return Number.isInteger(value) ? String(value) : writeFloat(value)
   if (Array.isArray(value)) return `[${value.map(write).join(",")}]`
   if (!Predicate.isObject(value)) return String(value)
 

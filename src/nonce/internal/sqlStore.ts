@@ -62,11 +62,12 @@ const purge = Effect.fnUntraced(function* (tx: Transaction, now: number, limit: 
 const insert = Effect.fnUntraced(function* ({ sql }: Transaction, batch: ReadonlyArray<Pending>) {
   // The first of several claims on one digest is the one that is tried.
   const tried = new Map(batch.toReversed().map((claim) => [claim.digest, claim]))
-  // One JSON object, so that one prepared statement serves every batch. Base64 and integers need no escaping.
-  const json = `{${Array.from(tried.values(), (claim) => `"${claim.digest}":${claim.expiresAt}`).join(",")}}`
-  // In one order, so that overlapping batches cannot deadlock.
+  // Sorted, so that overlapping batches cannot deadlock. Base64 and integers need no escaping.
+  const members = Array.from(tried.values(), (claim) => `"${claim.digest}":${claim.expiresAt}`).sort()
+  // As one JSON object, so that one prepared statement serves every batch. SQLite's parser needs the WHERE.
   const inserted = yield* sql`
-    INSERT INTO approval_nonces SELECT key, CAST(CAST(value AS TEXT) AS BIGINT) FROM json_each(${json}) ORDER BY key
+    INSERT INTO approval_nonces
+    SELECT key, CAST(CAST(value AS TEXT) AS BIGINT) FROM json_each(${`{${members.join(",")}}`}) WHERE true
     ON CONFLICT (digest) DO NOTHING RETURNING digest`
   const winners = new Set(inserted.map((row) => tried.get(String(row.digest))))
 
