@@ -1,6 +1,7 @@
 // Whether the nonce stores stay quick and small as they fill, and under steady traffic.
 import { Effect, Layer } from "effect"
 import { NonceStore } from "effect-approvals"
+import { hash } from "node:crypto"
 import { statSync } from "node:fs"
 import { monitorEventLoopDelay } from "node:perf_hooks"
 import { DatabaseSync } from "node:sqlite"
@@ -38,9 +39,10 @@ const sqliteWith = async (count) => {
   const path = newPath()
   await Effect.runPromise(Effect.scoped(Layer.build(databaseAt({ path }))))
   const database = new DatabaseSync(path)
+  database.function("random_digest", () => hash("sha256", String(claimed++), "base64"))
   database.exec(`PRAGMA cache_size = -300000;
     WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ${count})
-    INSERT INTO approval_nonces SELECT randomblob(32), ${now + 3000} + n % 600 FROM numbers`)
+    INSERT INTO approval_nonces SELECT random_digest(), ${now + 3000} + n % 600 FROM numbers`)
   database.close()
   const start = performance.now()
   return { run: await runnerFor(durableServices({ path })), openMillis: performance.now() - start }

@@ -85,6 +85,7 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
 
   // Only now, once the file is known to be ours.
   for (const pragma of SETTINGS) yield* whileLocked(execute(`PRAGMA ${pragma}`), lockMillis)
+  yield* dropCache
 
   return engine(sql, <A, E>(body: Effect.Effect<A, E>) =>
     checked<A, E | Database.Fault>("EXCLUSIVE", (id) => (id === ownId ? body : Database.unavailable("Replaced")))

@@ -53,6 +53,8 @@ export const checkIntegrity = Effect.fnUntraced(function* (execute: Execute): Ef
   const stored = new Set((yield* execute("SELECT sql FROM sqlite_schema")).map((row) => row.sql))
   const isComplete = statements.every((statement) => !statement.startsWith("CREATE") || stored.has(statement))
   if (!isComplete) return yield* unavailable("UnsupportedSchema")
+  // The check jumps between each table and its indexes, and other processes cannot write until it ends.
+  yield* execute("PRAGMA cache_size = -262144")
   const [verdict] = yield* execute("PRAGMA integrity_check(1)")
   if (verdict?.integrity_check !== "ok") return yield* unavailable("Corrupt")
 })
