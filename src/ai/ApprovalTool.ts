@@ -13,7 +13,8 @@ import { snapshotOf } from "../core/internal/snapshotOf.ts"
 import { readMillis, type TimeSpan } from "../core/internal/time.ts"
 import * as ApprovalLedger from "../request/ApprovalLedger.ts"
 import type { ApprovalRequest } from "../request/ApprovalRequest.ts"
-import * as ToolResult from "./ToolResult.ts"
+import { fromState, refused } from "./internal/results.ts"
+import type * as ToolResult from "./ToolResult.ts"
 
 /** Who asks, and under which key. */
 export interface Proposal extends ApprovalLedger.OpenOptions {
@@ -65,8 +66,11 @@ const answer = <A, E, R>(
 ): Effect.Effect<ToolResult.ToolResult<A>, E, R> =>
   Effect.catch(effect, (error) => {
     if ("own" in error) return Effect.fail(error.own)
-    const refused: ToolResult.NotRunNow = { status: "refused", code: error.code, message: error.message }
-    return Effect.as(Effect.logWarning("A gated tool call was refused.", error.code), refused)
+    // The error's own message is for the developer.
+    return Effect.as(
+      Effect.logWarning(`A gated tool call was refused (${error.code}). ${error.message}`),
+      refused(error.code)
+    )
   })
 
 /**
@@ -106,7 +110,7 @@ export const make = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 = ne
   const run = (requestId: string, input: Input) =>
     ApprovalLedger.execute(action, input, requestId, (approved, context) => own(handler(approved, context))).pipe(
       Effect.map((result): ToolResult.ToolResult<A> => ({ status: "executed", requestId, result })),
-      Effect.catchTag("ApprovalWrongState", ({ state }) => Effect.succeed(ToolResult.fromState(state, requestId)))
+      Effect.catchTag("ApprovalWrongState", ({ state }) => Effect.succeed(fromState(state, requestId)))
     )
 
   const announce = Effect.fnUntraced(function* (request: ApprovalRequest, input: Input) {

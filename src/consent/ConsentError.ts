@@ -27,7 +27,7 @@ export class ConsentKeyUnavailable extends Schema.TaggedError<ConsentKeyUnavaila
   code: Schema.tag("key_unavailable")
 }) {
   override readonly message: string =
-    "The key is unknown, or its lookup failed. Consent needs an HMAC key of at least 32 bytes with no role limit."
+    "Consent needs an HMAC key of at least 32 bytes, with no role limit. This key is of another kind, unknown, or could not be looked up."
 }
 
 /** The signature does not match the receipt and the key. */

@@ -64,6 +64,10 @@ describe("the docs", () => {
     expect(broken).toEqual([])
   })
 
+  it("have no placeholder left", () => {
+    expect(pages.filter((page) => /@@|TODO/.test(read(page)))).toEqual([])
+  })
+
   it("explain every error code and reason", () => {
     const literals = (schema) =>
       schema?.literals ??

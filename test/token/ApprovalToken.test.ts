@@ -46,6 +46,7 @@ describe("ApprovalToken", () => {
       const failure = (input) => Effect.flip(ApprovalToken.parse(input))
       expect((yield* failure(Buffer.from(`\uFEFF${text}`, "utf16le"))).message).toContain("UTF-16")
       expect((yield* failure(JSON.stringify(yield* ApprovalToken.parse(text)))).message).toContain("serialize")
+      expect((yield* failure(String(yield* ApprovalToken.parse(text)))).message).toContain("serialize")
       expect(yield* failure({ ...json, schema_version: "v3" })).toMatchObject({
         code: "unsupported_schema_version",
         field: "schema_version"

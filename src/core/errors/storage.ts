@@ -4,9 +4,11 @@ const advice = {
   Locked: "Another process held a lock for too long. Retry, or raise lockTimeout.",
   Timeout: "The database did not answer in time. Check the server and the network.",
   Unreachable: "The connection failed or was lost. The store recovers when the server returns.",
-  Missing: "The database, or its folder, does not exist. Restore it; never start afresh while approvals are valid.",
+  Missing:
+    "The database, or its folder, does not exist. On a first run, make the folder. If it was lost, restore it and rotate the keys.",
   Replaced: "The database was replaced while it was open. Put the original back, or rotate the keys and restart.",
-  Corrupt: "The database is empty, cut short or damaged. Restore a backup and rotate the keys.",
+  Corrupt:
+    "The database is empty, cut short or damaged. On a first run, let the Layer create the file. Otherwise restore a backup and rotate the keys.",
   UnsupportedSchema: "The database belongs to another program or a newer release. Check its location, or upgrade.",
   Insecure: "A file must be this user's, with mode 0600, no symlink and no WAL. A server must apply our settings.",
   AccessDenied: "Access was refused. Check the credentials, grants and permissions.",

@@ -6,7 +6,8 @@ const valueAdvice = {
   invalid_reviewer_role: 'A role looks like "role:org.example/reviewer" or "role:org.example/reviewer@1.0.0".',
   invalid_timestamp: "A timestamp is a whole number of Unix seconds, from 0 to 2^53-1.",
   invalid_nonce: 'A nonce is "nonce_" and 32 lower-case hex digits.',
-  invalid_action_class: "An action class is 1 to 64 lower-case letters, digits or hyphens, starting with a letter.",
+  invalid_action_class:
+    "An action class is 1 to 64 lower-case letters, digits or hyphens, starting with a letter. It defaults to the action's name; Action.define takes another as actionClass.",
   invalid_pseudonym: "A person is named by the text that Principal.pseudonym gives.",
   invalid_request_id: 'A request id is "request_" and 32 lower-case hex digits.',
   invalid_identifier: "An identifier is 1 to 512 characters, without white space around it.",
@@ -42,7 +43,7 @@ const argumentAdvice = {
     "Only plain JSON can be hashed: no Date, Map, class instance, bigint, NaN or lone surrogate. See Action.define.",
   json_too_large: "The value is over 16 MiB of JSON. Approve a digest of the bulky part instead.",
   json_too_deep: "The value is nested more than 256 levels deep, or holds a cycle.",
-  invalid_input: "The input does not match the action's schema.",
+  invalid_input: "The input does not match the action's schema. To see why, encode it with that Schema.",
   ambiguous_input: "The input holds NaN, or would come back from JSON as something else. Give each union a tag.",
   unknown_action_class: "There is no policy for this action class. Add one to QuorumEvaluator.layer.",
   invalid_authorization: "Only an authorization from consumeAuthorization counts: no receipt, copy or parsed JSON.",
@@ -62,7 +63,7 @@ const configurationAdvice = {
   invalid_reviewer_role: valueAdvice.invalid_reviewer_role,
   invalid_action_class: valueAdvice.invalid_action_class,
   invalid_key:
-    "An HMAC key is at least 32 secret bytes (hex in Config). An Ed25519 key goes through ApprovalKey.ed25519.",
+    "An HMAC key is at least 32 secret bytes, as hex in Config. An Ed25519 key is a PEM file's text with real line breaks, given to ApprovalKey.ed25519 or in Config, never as bytes.",
   key_cannot_sign: "A public key only verifies. Give the signer the private key.",
   invalid_lifetime_limit: "maxLifetimeSeconds is a whole number from 1 to 86,400.",
   invalid_skew_limit: "A clock skew or tolerance is a whole number of seconds from 0 to 300.",
@@ -73,7 +74,8 @@ const configurationAdvice = {
   invalid_required_count: "requiredCount is a whole number from 1 to 10,000.",
   invalid_roles: "Roles are given as an array, without repeats.",
   invalid_distinct_roles: "distinctRoles is true or false.",
-  impossible_quorum: "The policy can never be met: too few roles remain. Versions of one role count as one.",
+  impossible_quorum:
+    "The policy can never be met: too few roles remain, counting versions of one role as one. For several people in one role, set distinctRoles to false.",
   duplicate_action_class: "Two policies name the same action class."
 }
 

@@ -1,5 +1,7 @@
 import * as Inspectable from "effect/Inspectable"
 
+export const REDACTED = "<redacted>"
+
 /** The canonical text of a credential. */
 export let reveal: (credential: Credential) => string
 
@@ -19,7 +21,7 @@ export abstract class Credential extends Inspectable.Class {
   }
 
   toJSON(): string {
-    return "<redacted>"
+    return REDACTED
   }
 
   override toString(): string {

@@ -4,7 +4,7 @@ import * as Redacted from "effect/Redacted"
 import * as Result from "effect/Result"
 import { visit } from "jsonc-parser"
 import { Received } from "./Check.ts"
-import { isCredential, reveal } from "./Credential.ts"
+import { isCredential, REDACTED, reveal } from "./Credential.ts"
 
 /** JSON text, its UTF-8 bytes, or the parsed object. Text and bytes may be `Redacted`. */
 export type Serialized = string | Uint8Array | Redacted.Redacted<string | Uint8Array> | Fields
@@ -69,6 +69,7 @@ const readText = <A>(saved: string, document: Document<A>): A => {
   if (saved.length > document.maxBytes || Buffer.byteLength(saved) > document.maxBytes) {
     return Received.refuse("too_large", document.name)
   }
+  if (saved === REDACTED) return Received.refuse("not_a_mapping", document.name)
   const text = saved.startsWith("\uFEFF") ? saved.slice(1) : saved
   const fields = orInvalidJson(document, (): unknown => JSON.parse(text))
   if (!Predicate.isObject(fields)) return Received.refuse("not_a_mapping", document.name)
