@@ -206,6 +206,15 @@ describe("Action.define", () => {
     })
   )
 
+  it.effect("takes a generic recursive schema, and one that names a schema declared later", () =>
+    Effect.gen(function* () {
+      const tree = (leaf) => Schema.Union([leaf, Schema.Array(Schema.suspend(() => tree(leaf)))])
+      const action = Action.define("a", tree(Schema.suspend(() => Later)))
+      const Later = Schema.Int
+      expect(yield* action.digest([1, [2]])).toBe(definedDigest("a", "[1,[2]]"))
+    })
+  )
+
   it("takes its class from the name, a label or the input", () => {
     const classOf = (actionClass) => Action.define("refund", Refund.schema, { actionClass }).actionClass(refund)
     expect([undefined, "money", ({ cents }) => `tier-${cents}`].map(classOf)).toEqual(["refund", "money", "tier-5000"])

@@ -6,7 +6,7 @@ import { ApprovalInvalidArgument } from "../errors/structural.ts"
 import { Argument } from "./Check.ts"
 import { leastSize, likeness, withoutUndefined } from "./inputChecks.ts"
 import { MAX_JSON_BYTES, writePlainJson } from "./plainJson.ts"
-import { choicesOf } from "./unions.ts"
+import { type Choice, choicesOf } from "./unions.ts"
 
 export interface Encoded<A> {
   readonly json: string
@@ -28,7 +28,8 @@ const exactly = { onExcessProperty: "error" } as const
 export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const codec = Schema.toCodecJson(schema)
   const fromJson = Schema.decodeUnknownEffect(codec, exactly)
-  const choices = choicesOf(schema.ast)
+  // Found at first use, since a suspended schema may name one that is declared after the action.
+  let choices: ReadonlyArray<Choice> | undefined
   const encoderOf = (target: Schema.Codec<A, unknown>) => {
     const encode = Schema.encodeEffect(target)
     return (input: A) => Effect.catch(encode(input, exactly), () => encode(input))
@@ -51,7 +52,7 @@ export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const encode = Effect.fnUntraced(function* (input: A) {
     if (leastSize(input) > MAX_JSON_BYTES) return yield* refusal("json_too_large")
     const first = yield* roundTrip(input)
-    const found = likeness(input, first.copy, choices)
+    const found = likeness(input, first.copy, (choices ??= choicesOf(schema.ast)))
     if (found === "blurred") return yield* refusal("ambiguous_input")
     if (found === "same") return first
 

@@ -15,9 +15,16 @@ const childrenOf = (ast: SchemaAST.AST): ReadonlyArray<SchemaAST.AST> => {
   return SchemaAST.isObjects(ast) ? [...ast.propertySignatures, ...ast.indexSignatures].map(({ type }) => type) : []
 }
 
+// A generic recursive schema makes a new, alike node at every level, and so has no end.
+const MAX_UNFOLDED = 200
+
 const nodesOf = (root: SchemaAST.AST): ReadonlyArray<SchemaAST.AST> => {
   const nodes = new Set([root])
-  for (const node of nodes) for (const child of childrenOf(node)) nodes.add(child)
+  let unfolded = 0
+  for (const node of nodes) {
+    if (SchemaAST.isSuspend(node) && ++unfolded > MAX_UNFOLDED) continue
+    for (const child of childrenOf(node)) nodes.add(child)
+  }
   return [...nodes]
 }
 
