@@ -11,7 +11,8 @@ import type { ApprovalInvalidConfiguration } from "../core/ApprovalError.ts"
 import { Setting } from "../core/internal/Check.ts"
 import * as Crypto from "../core/internal/crypto.ts"
 import * as Format from "../core/internal/Format.ts"
-import { ApprovalKey, readHmacSecret, unredact } from "./internal/Key.ts"
+import { unredact } from "../core/internal/unredact.ts"
+import { ApprovalKey, readHmacSecret } from "./internal/Key.ts"
 
 export type { ApprovalKey }
 

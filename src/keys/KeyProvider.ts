@@ -15,8 +15,9 @@ import {
   ApprovalUnknownKey
 } from "../core/ApprovalError.ts"
 import { Setting } from "../core/internal/Check.ts"
+import { unredact } from "../core/internal/unredact.ts"
 import * as ApprovalKey from "./ApprovalKey.ts"
-import { readKey, unredact } from "./internal/Key.ts"
+import { readKey } from "./internal/Key.ts"
 import { type Lookup, type LookupError, toProvider } from "./internal/lookup.ts"
 
 /** Bytes stand for an HMAC key that serves every role. */

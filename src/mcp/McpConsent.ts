@@ -13,6 +13,7 @@ import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Scope from "effect/Scope"
 import { type AuthorizeError, ConsentPolicy } from "../consent/ConsentPolicy.ts"
+import type { Fields } from "../core/internal/wire.ts"
 
 /** Where a client puts the receipt: under this key of `_meta`, or as an argument of this name. */
 export const RECEIPT_KEY = "consent_receipt"
@@ -31,8 +32,6 @@ export interface Options {
   /** Whether a registered tool needs a receipt. By default, unless it is marked read-only. */
   readonly needsReceipt?: ((tool: McpSchema.Tool) => boolean) | undefined
 }
-
-type Fields = Readonly<Record<string, unknown>>
 
 const fieldsOf = (value: unknown): Fields => (Predicate.isObject(value) ? value : {})
 

@@ -11,7 +11,8 @@ import type { ApprovalInvalidArgument } from "../core/ApprovalError.ts"
 import { Argument } from "../core/internal/Check.ts"
 import { hmacHex } from "../core/internal/crypto.ts"
 import * as Format from "../core/internal/Format.ts"
-import { MIN_SECRET_BYTES, unredact } from "../keys/internal/Key.ts"
+import { unredact } from "../core/internal/unredact.ts"
+import { MIN_SECRET_BYTES } from "../keys/internal/Key.ts"
 import * as Formats from "./internal/formats.ts"
 
 /** A Schema for pseudonyms in your own payloads. */

@@ -4,13 +4,10 @@ import * as Equal from "effect/Equal"
 import * as HashMap from "effect/HashMap"
 import * as HashSet from "effect/HashSet"
 import * as Predicate from "effect/Predicate"
-import * as Redacted from "effect/Redacted"
 import { type Choice, rivalKeeps } from "./unions.ts"
+import { unredact } from "./unredact.ts"
 
 const isPlain = (value: object): boolean => (Reflect.getPrototypeOf(value) ?? Object.prototype) === Object.prototype
-
-const unredacted = (value: unknown): unknown =>
-  Predicate.isObject(value) && Redacted.isRedacted(value) ? Redacted.value(value) : value
 
 // Not every iterable: an Option is one too, for `yield*`.
 const COLLECTIONS = [
@@ -47,7 +44,7 @@ export const leastSize = (input: unknown): number => {
 
 /** Removes each property of `json` that is `null` only because it is `undefined` in `encoded`. */
 export const withoutUndefined = (json: unknown, encoded: unknown): unknown => {
-  const source = unredacted(encoded)
+  const source = unredact(encoded)
   if (Array.isArray(json) && isCollection(source)) {
     const items = Array.from(source)
     return json.map((item: unknown, index) => withoutUndefined(item, items[index]))
@@ -87,8 +84,8 @@ export const likeness = (input: unknown, copy: unknown, choices: ReadonlyArray<C
 
   const keepsKind = (given: unknown, decoded: unknown): boolean => {
     if (given === decoded) return true
-    const before = unredacted(given)
-    const after = unredacted(decoded)
+    const before = unredact(given)
+    const after = unredact(decoded)
     if (Predicate.isObjectOrArray(before) && Predicate.isObjectOrArray(after)) {
       if (Equal.isEqual(after) && Equal.equals(before, after)) return true
       const keepsClass = isPlain(after) ? !isCollection(before) : Reflect.getPrototypeOf(after)?.isPrototypeOf(before)

@@ -1,10 +1,11 @@
 /** Reads the flat JSON objects that travel between services. Call these inside `Received.run`. */
 import * as Predicate from "effect/Predicate"
-import * as Redacted from "effect/Redacted"
+import type * as Redacted from "effect/Redacted"
 import * as Result from "effect/Result"
 import { visit } from "jsonc-parser"
 import { Received } from "./Check.ts"
 import { isCredential, REDACTED, reveal } from "./Credential.ts"
+import { unredact } from "./unredact.ts"
 
 /** JSON text, its UTF-8 bytes, or the parsed object. Text and bytes may be `Redacted`. */
 export type Serialized = string | Uint8Array | Redacted.Redacted<string | Uint8Array> | Fields
@@ -36,7 +37,7 @@ const orInvalidJson = <A>(document: { readonly name: string }, read: () => A): A
 const unwrap = <A>(input: unknown, document: Document<A>): unknown => {
   if (!Predicate.isObjectKeyword(input)) return input
   if (isCredential(input)) return reveal(input)
-  const value = Redacted.isRedacted(input) ? Redacted.value(input) : input
+  const value = unredact(input)
   if (!Predicate.isUint8Array(value)) return value
   if (value.length > document.maxBytes) return Received.refuse("too_large", document.name)
   return orInvalidJson(document, () => utf8.decode(value))

@@ -12,9 +12,7 @@ import type { Classify, Engine } from "../Database.ts"
 
 /** SQLite's own wait for a lock would block the event loop, so it is off, and `whileLocked` waits instead. */
 export const connect = (filename: string): Effect.Effect<SqlClient, SqlError, Scope.Scope> =>
-  SqliteClient.make({ filename, disableWAL: true, busyTimeout: 0, prepareCacheSize: 500 }).pipe(
-    Effect.provide(Reactivity.layer)
-  )
+  SqliteClient.make({ filename, disableWAL: true, busyTimeout: 0 }).pipe(Effect.provide(Reactivity.layer))
 
 const isLocked = (error: unknown): boolean => isSqlError(error) && error.reason._tag === "LockTimeoutError"
 

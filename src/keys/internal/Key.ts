@@ -1,9 +1,9 @@
 /** What is inside an `ApprovalKey`, and signing with it. Tokens, votes and consent receipts all sign here. */
 import * as Inspectable from "effect/Inspectable"
 import * as Predicate from "effect/Predicate"
-import * as Redacted from "effect/Redacted"
 import { Setting } from "../../core/internal/Check.ts"
 import * as Crypto from "../../core/internal/crypto.ts"
+import { unredact } from "../../core/internal/unredact.ts"
 
 export type Algorithm = "hmac-sha256" | "ed25519"
 
@@ -44,8 +44,6 @@ export const SIGNATURE_PATTERNS = {
 
 export const MIN_SECRET_BYTES = 32
 
-export const unredact = (value: unknown): unknown => (Redacted.isRedacted(value) ? Redacted.value(value) : value)
-
 // A public key file, read as bytes, would be an HMAC secret that everyone knows. These open its PEM and DER forms.
 const KEY_FILE_MARKS = [Buffer.from("-----BEGIN"), Buffer.from("302a300506032b6570032100", "hex")]
 
@@ -66,8 +64,10 @@ const imported = new WeakMap<Uint8Array, { readonly bytes: Uint8Array; readonly 
 export const readKey = (input: unknown): ApprovalKey => {
   if (input instanceof ApprovalKey) return input
   const given = unredact(input)
-  const known = Predicate.isUint8Array(given) ? imported.get(given) : undefined
-  if (known !== undefined && Predicate.isUint8Array(given) && Buffer.compare(known.bytes, given) === 0) return known.key
+  if (Predicate.isUint8Array(given)) {
+    const known = imported.get(given)
+    if (known !== undefined && Buffer.compare(known.bytes, given) === 0) return known.key
+  }
 
   const bytes = readHmacSecret(given)
   const key = new ApprovalKey({ algorithm: "hmac-sha256", secret: Crypto.secretKey(bytes) }, undefined)

@@ -7,7 +7,7 @@ import type { Entry, StoredVote } from "./Entry.ts"
 import { secretFingerprintOf } from "./formats.ts"
 import { type Claims, digestOfRequest } from "./voteFormat.ts"
 
-type Ineligibility = ApprovalIneligibleVote["reason"]["_tag"]
+export type Ineligibility = ApprovalIneligibleVote["reason"]["_tag"]
 
 /** Gives a function that says why a vote cannot count for this request, if it cannot. */
 export const ineligibilityFor = ({ policy, request }: Entry): ((vote: Claims) => Ineligibility | undefined) => {

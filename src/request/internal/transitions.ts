@@ -12,7 +12,7 @@ import {
   type RequestState
 } from "../../core/ApprovalError.ts"
 import { MAX_APPROVALS } from "../../quorum/internal/Policy.ts"
-import { ineligibilityFor, isOpen, tallyOf } from "./counting.ts"
+import { type Ineligibility, ineligibilityFor, isOpen, tallyOf } from "./counting.ts"
 import type { Entry, HistoryEvent } from "./Entry.ts"
 import type { Claims, ParsedVote } from "./voteFormat.ts"
 
@@ -77,7 +77,7 @@ const withVote = (entry: Entry, vote: ParsedVote, now: number): Entry =>
     voteEvent(vote.decision === "approve" ? "approval_recorded" : "denial_recorded", vote, now)
   )
 
-const ineligible = (entry: Entry, reason: ApprovalIneligibleVote["reason"]["_tag"]): Step<ApprovalIneligibleVote> => ({
+const ineligible = (entry: Entry, reason: Ineligibility): Step<ApprovalIneligibleVote> => ({
   entry,
   refusal: new ApprovalIneligibleVote({ reason: { _tag: reason } })
 })

@@ -6,7 +6,7 @@ import * as Wire from "../../core/internal/wire.ts"
 import { type Signed, withSignature } from "../../keys/internal/authenticate.ts"
 import { type Algorithm, SIGNATURE_PATTERNS } from "../../keys/internal/Key.ts"
 
-export const V1 = "openmed.agent.approval_token.v1"
+const V1 = "openmed.agent.approval_token.v1"
 const V2 = "openmed.agent.approval_token.v2"
 const ED25519 = "effect-approvals.approval_token.ed25519.v1"
 
