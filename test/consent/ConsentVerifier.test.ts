@@ -88,6 +88,15 @@ describe("ConsentReceipt", () => {
       expect(actual).toBe(digest('{"b":[100000000000000000000,1e+21]}'))
     )
   )
+
+  it.effect("hashes every UTF-16 unit past printable ASCII as its escape", () => {
+    const units = range(0x10000).slice(0x7f)
+    const escaped = units.map((unit) => `\\u${unit.toString(16).padStart(4, "0")}~`).join("")
+    return Effect.map(
+      ConsentReceipt.argumentDigest(units.map((unit) => `${String.fromCharCode(unit)}~`).join("")),
+      (actual) => expect(actual).toBe(digest(`"${escaped}"`))
+    )
+  })
 })
 
 describe("ConsentVerifier", () => {

@@ -11,20 +11,27 @@ export const writeFloat = (value: number): string => {
 }
 
 const NOT_ASCII = /[\x7f-\uffff]/
-const HEX = "0123456789abcdef"
+const BACKSLASH_U = 0x5c75
+
+/** The two hex digits of each byte, as 16 bits. */
+const HEX_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) =>
+  Buffer.from(byte.toString(16).padStart(2, "0")).readUint16BE()
+)
 
 /** Into a buffer, since `replace` with a callback takes seconds on megabytes of text that is not Latin. */
 export const escapeToAscii = (json: string): string => {
   if (!NOT_ASCII.test(json)) return json
   const bytes = Buffer.allocUnsafeSlow(json.length * 6)
+  const view = new DataView(bytes.buffer)
   let length = 0
   for (let index = 0; index < json.length; index++) {
     const unit = json.charCodeAt(index)
-    if (unit < 0x7f) bytes[length++] = unit
+    if (unit < 0x7f) view.setUint8(length++, unit)
     else {
-      bytes[length++] = 0x5c
-      bytes[length++] = 0x75
-      for (let shift = 12; shift >= 0; shift -= 4) bytes[length++] = HEX.charCodeAt((unit >> shift) & 15)
+      view.setUint16(length, BACKSLASH_U)
+      view.setUint16(length + 2, HEX_PAIRS[unit >> 8] ?? 0)
+      view.setUint16(length + 4, HEX_PAIRS[unit & 0xff] ?? 0)
+      length += 6
     }
   }
   return bytes.toString("latin1", 0, length)
