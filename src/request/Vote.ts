@@ -10,7 +10,7 @@ import { ApprovalActionMismatch, type ApprovalInvalidArgument, type ApprovalMalf
 import { Argument } from "../core/internal/Check.ts"
 import { Credential, reveal } from "../core/internal/Credential.ts"
 import * as Format from "../core/internal/Format.ts"
-import { snapshotOf } from "../core/internal/snapshotOf.ts"
+import { snapshotOf } from "../core/internal/action/snapshotOf.ts"
 import { nowInSeconds } from "../core/internal/time.ts"
 import type { Serialized } from "../core/internal/wire.ts"
 import { wireSchema } from "../core/internal/wireSchema.ts"

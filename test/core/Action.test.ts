@@ -134,6 +134,24 @@ describe("Action.define", () => {
   const Whole = Schema.Struct({ order: Schema.String })
   const WholeOrPart = Schema.Union([Whole, Refund.schema])
   const appending = { decode: SchemaGetter.transform((text) => `${text}!`), encode: SchemaGetter.passthrough() }
+  const omitting = (schema, fallback) =>
+    Schema.Struct({
+      a: schema.pipe(Schema.withDecodingDefaultKey(Effect.succeed(fallback), { encodingStrategy: "omit" }))
+    })
+  const neverWritten = Schema.optionalKey(Schema.Boolean).pipe(
+    Schema.encodeTo(Schema.optionalKey(Schema.Never), {
+      decode: SchemaGetter.passthrough(),
+      encode: SchemaGetter.omit()
+    })
+  )
+  const through = (schema, encode) =>
+    schema.pipe(Schema.decode({ decode: SchemaGetter.passthrough(), encode: SchemaGetter.transform(encode) }))
+  const Labels = Schema.Record(Schema.String, Schema.String)
+  const Payee = Schema.TaggedUnion({ Card: { last4: Schema.String }, Bank: { iban: Schema.String, labels: Labels } })
+  const Renamed = Schema.Struct({ at: Schema.Date, to: Whole }).pipe(
+    Schema.encodeKeys({ at: "paid_at", to: "paid_to" })
+  )
+  const FreeForm = Schema.Record(Schema.String, Schema.Unknown)
   const Nested = Schema.suspend(() => Schema.Struct({ list: Schema.Array(Schema.Option(WholeOrPart)) }))
 
   it.effect.each([
@@ -162,6 +180,28 @@ describe("Action.define", () => {
       Schema.Struct({ p: Schema.Union([Whole, Schema.Record(Schema.String, Schema.String)]) }),
       { p: { order: "a", b: "b" }, extra: 1 }
     ],
+    ["a boolean that a default would replace", omitting(Schema.Boolean, false), { a: true }],
+    ["such a number", omitting(Schema.Int, 0), { a: 1 }],
+    ["such text", omitting(Schema.String, "hard"), { a: "soft" }],
+    ["such an array", omitting(Schema.Array(Schema.String), []), { a: ["keep"] }],
+    ["such an item", omitting(Schema.Array(Schema.String), ["all"]), { a: ["one"] }],
+    ["such a record", omitting(Labels, {}), { a: { dryRun: "yes" } }],
+    ["such a Date", omitting(Schema.Date, new Date(0)), { a: new Date(1) }],
+    ["such a DateTime", omitting(Schema.DateTimeUtc, DateTime.makeUnsafe(0)), { a: DateTime.makeUnsafe(1) }],
+    ["such bytes", omitting(Schema.Uint8Array, new Uint8Array([0])), { a: new Uint8Array([1]) }],
+    ["a declared key that is never written", Schema.Struct({ dryRun: neverWritten }), { dryRun: true }],
+    ["a boolean that is always written as false", through(Schema.Boolean, () => false), true],
+    [
+      "parts that would split elsewhere",
+      Schema.TemplateLiteralParser([Schema.String, "/", Schema.String]),
+      ["a", "/", "b/c"]
+    ],
+    ["Headers under a record", Labels, new Headers({ a: "b" })],
+    [
+      "a key that a member with the same tag would keep",
+      Schema.Union([Schema.TaggedStruct("A", Whole.fields), Schema.TaggedStruct("A", Refund.schema.fields)]),
+      { _tag: "A", ...refund, extra: 1 }
+    ],
     ["NaN", Schema.Array(Schema.Number), [1, NaN]],
     ["a key that the wrong member of a union would drop", WholeOrPart, { ...refund, extra: 1 }],
     ["such a key further down", Nested, { list: [Option.some({ ...refund, extra: 1 })] }],
@@ -179,6 +219,28 @@ describe("Action.define", () => {
       { cents: 1, to: { order: "a" } },
       { to: { order: "a" } }
     ],
+    [
+      "a tagged member without another's keys",
+      Payee,
+      { _tag: "Card", last4: "1", iban: null },
+      { _tag: "Card", last4: "1" }
+    ],
+    ["the default that it was given", omitting(Schema.Date, new Date(0)), { a: new Date(0) }, { a: new Date(0) }],
+    ["renamed keys", Renamed, { at: new Date(1), to: refund }, { at: new Date(1), to: { order: refund.order } }],
+    [
+      "free-form data without undefined",
+      FreeForm,
+      { a: [{ b: undefined, c: null }], d: undefined },
+      { a: [{ c: null }] }
+    ],
+    [
+      "a rounded number",
+      Schema.Struct({ a: Schema.Array(through(Schema.Finite, Math.round)) }),
+      { a: [1.9] },
+      { a: [2] }
+    ],
+    ["a list without repeats", through(Schema.Array(Schema.Int), (items) => [...new Set(items)]), [1, 1], [1]],
+    ["a time in whole seconds", Schema.DateTimeUtcFromHttpDate, DateTime.makeUnsafe(1234), DateTime.makeUnsafe(1000)],
     ["bytes for a Buffer", Schema.Uint8Array, Buffer.from([1, 2]), new Uint8Array([1, 2])],
     ["a struct for an instance", Noted, new Line({ note: "a" }), { note: "a" }],
     ["bytes", Schema.Uint8Array, new Uint8Array([1, 2]), new Uint8Array([1, 2])],
@@ -201,6 +263,8 @@ describe("Action.define", () => {
       for (let level = 0; level < 60; level++) bomb = [bomb, bomb]
       expect(yield* codeOf(Action.define("a", Tree).digest(bomb))).toBe("json_too_large")
       expect(yield* Refund.digest({ ...refund, cycle })).toBe(yield* Refund.digest(refund))
+      expect(yield* codeOf(Action.define("a", FreeForm).digest({ cycle, a: undefined }))).toBe("invalid_input")
+      expect(yield* codeOf(Action.define("a", FreeForm).digest({ a: [undefined] }))).toBe("invalid_input")
       expect(yield* codeOf(Action.define("a", undefined).digest(1))).toBe("invalid_options")
       expect(yield* codeOf(Action.define({}, Schema.Int).digest(1))).toBe("invalid_identifier")
     })

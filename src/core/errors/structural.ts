@@ -44,7 +44,8 @@ const argumentAdvice = {
   json_too_large: "The value is over 16 MiB of JSON. Approve a digest of the bulky part instead.",
   json_too_deep: "The value is nested more than 256 levels deep, or holds a cycle.",
   invalid_input: "The input does not match the action's schema. To see why, encode it with that Schema.",
-  ambiguous_input: "The input holds NaN, or would come back from JSON as something else. Give each union a tag.",
+  ambiguous_input:
+    "The input holds NaN, or would come back from JSON as something else. Give each union a tag, and let the schema encode every value.",
   unknown_action_class: "There is no policy for this action class. Add one to QuorumEvaluator.layer.",
   invalid_authorization: "Only an authorization from consumeAuthorization counts: no receipt, copy or parsed JSON.",
   too_many_authorizations: "A call, or a slot, holds at most 10,000 approvals.",

@@ -2,11 +2,13 @@
 import canonicalize from "canonicalize"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { ApprovalInvalidArgument } from "../errors/structural.ts"
-import { Argument } from "./Check.ts"
-import { leastSize, likeness, withoutUndefined } from "./inputChecks.ts"
-import { MAX_JSON_BYTES, writePlainJson } from "./plainJson.ts"
-import { type Choice, choicesOf } from "./unions.ts"
+import { ApprovalInvalidArgument } from "../../errors/structural.ts"
+import { Argument } from "../Check.ts"
+import { MAX_JSON_BYTES, writePlainJson } from "../plainJson.ts"
+import { withoutFalseNulls, withoutUndefined } from "./absence.ts"
+import { likeness } from "./likeness.ts"
+import { type Outline, outlineOf } from "./Outline.ts"
+import { leastSize } from "./values.ts"
 
 export interface Encoded<A> {
   readonly json: string
@@ -29,30 +31,32 @@ export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const codec = Schema.toCodecJson(schema)
   const fromJson = Schema.decodeUnknownEffect(codec, exactly)
   // Found at first use, since a suspended schema may name one that is declared after the action.
-  let choices: ReadonlyArray<Choice> | undefined
+  let outline: Outline | undefined
   const encoderOf = (target: Schema.Codec<A, unknown>) => {
-    const encode = Schema.encodeEffect(target)
-    return (input: A) => Effect.catch(encode(input, exactly), () => encode(input))
+    const encode = Schema.encodeUnknownEffect(target)
+    return (input: unknown) => Effect.catch(encode(input, exactly), () => encode(input))
   }
   const [toJson, toEncoded] = [encoderOf(codec), encoderOf(schema)]
 
-  const withCopy = (json: string): Effect.Effect<Encoded<A>, Schema.SchemaError> =>
-    Effect.map(fromJson(JSON.parse(json)), (copy) => ({ json, copy }))
+  const withCopy = (json: string): Effect.Effect<Encoded<A> & { readonly parsed: unknown }, Schema.SchemaError> => {
+    const parsed: unknown = JSON.parse(json)
+    return Effect.map(fromJson(parsed), (copy) => ({ json, copy, parsed }))
+  }
 
   const roundTrip = Effect.fnUntraced(function* (input: A) {
-    const value = yield* toJson(input)
+    const value = yield* Effect.catch(toJson(input), () => toJson(withoutUndefined(input)))
     const json = yield* write(value)
     if (!json.includes(":null")) return yield* withCopy(json)
     // The JSON codec writes `undefined` as `null`, while `JSON.stringify` drops it. Dropping it here too keeps the
     // digest the same after the input has been sent to a reviewer. If the schema requires such a key, it stays `null`.
-    const shorter = yield* write(withoutUndefined(value, yield* toEncoded(input)))
+    const shorter = yield* write(withoutFalseNulls(value, yield* toEncoded(input)))
     return yield* Effect.catch(withCopy(shorter), () => withCopy(json))
   })
 
   const encode = Effect.fnUntraced(function* (input: A) {
     if (leastSize(input) > MAX_JSON_BYTES) return yield* refusal("json_too_large")
     const first = yield* roundTrip(input)
-    const found = likeness(input, first.copy, (choices ??= choicesOf(schema.ast)))
+    const found = likeness(input, first.copy, first.parsed, (outline ??= outlineOf(schema.ast)))
     if (found === "blurred") return yield* refusal("ambiguous_input")
     if (found === "same") return first
 
