@@ -33,8 +33,13 @@ export class KeyProvider extends Context.Service<KeyProvider, { readonly get: Lo
 /** The id of a key that was given without one, and the id that signers use unless told otherwise. */
 export const DEFAULT_KEY_ID = "default"
 
+// A lookup can give an array that the application has since wiped, and anyone could sign with that.
+const isWiped = (bytes: unknown): boolean => Predicate.isUint8Array(bytes) && bytes.every((byte) => byte === 0)
+
 const found = (key: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, LookupError> =>
-  Predicate.isNullish(key) ? Effect.fail(new ApprovalUnknownKey()) : Setting.run(() => readKey(key))
+  Predicate.isNullish(key)
+    ? Effect.fail(new ApprovalUnknownKey())
+    : Setting.run(() => (isWiped(unredact(key)) ? Setting.refuse("invalid_key", "key") : readKey(key)))
 
 const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] =>
   toProvider((keyId) => {
@@ -68,6 +73,8 @@ const isMap = (keys: KeyMap): keys is ReadonlyMap<string, Key> => Predicate.isFu
 
 /**
  * Keys by id, from a `Map` or a record that is read on every lookup, so rotation needs no restart.
+ *
+ * Bytes are read on every lookup too, so wiping them disables the key. An `ApprovalKey` holds its own copy.
  *
  * @example
  * ```ts

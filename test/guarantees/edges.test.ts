@@ -1,10 +1,12 @@
 import { expect, it } from "@effect/vitest"
-import { Config, Effect, Layer } from "effect"
+import { Config, Effect, HashSet, Layer } from "effect"
 import {
   ApprovalKey,
   ApprovalLedger,
   ApprovalRequest,
+  ApprovalToken,
   ApprovalVerifier,
+  ConsentReceipt,
   ConsentVerifier,
   KeyProvider,
   NonceStore,
@@ -16,6 +18,7 @@ import { Database } from "../../src/database/Database.ts"
 import { rawSql, sqlitePlace } from "../support/engines.ts"
 import {
   approvedRefund,
+  authorize,
   call,
   codeOf,
   collect,
@@ -44,6 +47,21 @@ it.effect("a key whose bytes are overwritten in a live map stops working", () =>
     expect(yield* codeOf(ApprovalVerifier.consume(token, expected))).toBe("invalid_signature")
   }).pipe(inMemory({ keys: KeyProvider.layerMap({ default: bytes }) }))
 })
+
+it.effect("Effect's equality tells credentials, authorizations and keys apart", () =>
+  Effect.gen(function* () {
+    const countDistinct = (make) =>
+      Effect.map(Effect.replicateEffect(make, 2), (two) => HashSet.size(HashSet.fromIterable(two)))
+    const different = [
+      Effect.flatMap(issueText(), ApprovalToken.parse),
+      Effect.flatMap(consentText(), ConsentReceipt.parse),
+      authorize(expected.reviewerRole),
+      Effect.suspend(() => ApprovalKey.hmac(randomBytes(32)))
+    ]
+    expect(yield* Effect.forEach(different, countDistinct)).toEqual([2, 2, 2, 2])
+    expect(yield* countDistinct(ApprovalToken.parse(yield* issueText()))).toBe(1)
+  }).pipe(inMemory())
+)
 
 it.effect("a Config may give a key that is already made", () =>
   Effect.gen(function* () {

@@ -61,6 +61,19 @@ describe("KeyProvider", () => {
     }).pipe(using(KeyProvider.layerMap(keys)))
   })
 
+  it.effect.each([
+    ["layerMap", (bytes) => KeyProvider.layerMap({ default: bytes })],
+    ["a lookup", (bytes) => KeyProvider.layer(() => Effect.succeed(Redacted.make(bytes)))]
+  ])("%s refuses bytes that have been wiped, so that nobody can sign with zeros", ([, keysFor]) => {
+    const bytes = Buffer.concat([Buffer.alloc(1), randomBytes(31)])
+    return Effect.gen(function* () {
+      const token = yield* issueText()
+      const forged = { ...JSON.parse(token), signature: hmacOf(Buffer.alloc(32), token) }
+      bytes.fill(0)
+      expect([yield* consume(forged), yield* codeOf(issueText())]).toEqual(["invalid_key", "invalid_key"])
+    }).pipe(using(keysFor(bytes)))
+  })
+
   it.effect("layerMap reads only a record's own keys", () =>
     Effect.gen(function* () {
       expect(yield* consume((yield* issueText()).replace("default", "constructor"))).toBe("unknown_key")

@@ -1,3 +1,5 @@
+import * as Equal from "effect/Equal"
+import * as Hash from "effect/Hash"
 import * as Inspectable from "effect/Inspectable"
 
 export const REDACTED = "<redacted>"
@@ -12,7 +14,7 @@ export let isCredential: (value: object) => value is Credential
  *
  * Subclasses show some claims as properties, for the caller's use only: a verifier always reads the text again.
  */
-export abstract class Credential extends Inspectable.Class {
+export abstract class Credential extends Inspectable.Class implements Equal.Equal {
   readonly #text: string
 
   constructor(text: string) {
@@ -26,6 +28,15 @@ export abstract class Credential extends Inspectable.Class {
 
   override toString(): string {
     return this.toJSON()
+  }
+
+  // By default Effect would compare only the public properties, which two tokens for one action can share.
+  [Equal.symbol](that: Equal.Equal): boolean {
+    return isCredential(that) && that.#text === this.#text
+  }
+
+  [Hash.symbol](): number {
+    return Hash.string(this.#text)
   }
 
   static {

@@ -1,4 +1,5 @@
 /** What is inside an `ApprovalKey`, and signing with it. Tokens, votes and consent receipts all sign here. */
+import * as Equal from "effect/Equal"
 import * as Inspectable from "effect/Inspectable"
 import * as Predicate from "effect/Predicate"
 import { Setting } from "../../core/internal/Check.ts"
@@ -26,6 +27,8 @@ export class ApprovalKey extends Inspectable.Class {
     this.algorithm = material.algorithm
     this.roles = roles
     this.#material = material
+    // Effect would compare only the public properties, and find all keys equal.
+    Equal.byReferenceUnsafe(this)
   }
 
   toJSON(): unknown {
@@ -60,7 +63,7 @@ export const readHmacSecret = (input: unknown): Uint8Array => {
 // A live map is read on every call, so each array is imported once, for as long as its bytes stay the same.
 const imported = new WeakMap<Uint8Array, { readonly bytes: Uint8Array; readonly key: ApprovalKey }>()
 
-/** Call inside `Setting.run`. Bytes are copied, so wiping them later cannot turn the key into zeros. */
+/** Call inside `Setting.run`. The key holds a copy of the bytes. */
 export const readKey = (input: unknown): ApprovalKey => {
   if (input instanceof ApprovalKey) return input
   const given = unredact(input)
