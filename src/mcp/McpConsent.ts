@@ -3,110 +3,47 @@
  *
  * @module
  */
-import * as McpSchema from "effect/ai/McpSchema"
+import type * as McpSchema from "effect/ai/McpSchema"
 import * as McpServer from "effect/ai/McpServer"
 import type * as Tool from "effect/ai/Tool"
 import type * as Toolkit from "effect/ai/Toolkit"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Predicate from "effect/Predicate"
-import * as Scope from "effect/Scope"
-import { type AuthorizeError, ConsentPolicy } from "../consent/ConsentPolicy.ts"
-import type { Fields } from "../core/internal/wire.ts"
+import { ConsentPolicy } from "../consent/ConsentPolicy.ts"
+import { ApprovalInvalidConfiguration } from "../core/ApprovalError.ts"
+import { type Gate, install, type Rules, type Server } from "./internal/gate.ts"
 
-/** Where a client puts the receipt: under this key of `_meta`, or as an argument of this name. */
-export const RECEIPT_KEY = "consent_receipt"
-
-/** The JSON-RPC error code of every denial. The error's message is the consent code, such as `replay`. */
-export const DENIED = -32010
-
-type Server = McpServer.McpServer["Service"]
+export { DENIED, RECEIPT_KEY } from "./internal/gate.ts"
 
 /** Shows that the gate is in place. Build it with {@link layer}. */
-export class McpConsent extends Context.Service<McpConsent, { readonly addTool: Server["addTool"] }>()(
-  "effect-approvals/McpConsent"
-) {}
+export class McpConsent extends Context.Service<McpConsent, Gate>()("effect-approvals/McpConsent") {}
 
 export interface Options {
   /** Whether a registered tool needs a receipt. By default, unless it is marked read-only. */
   readonly needsReceipt?: ((tool: McpSchema.Tool) => boolean) | undefined
 }
 
-const fieldsOf = (value: unknown): Fields => (Predicate.isObject(value) ? value : {})
+const isNotReadOnly: Rules["needsReceipt"] = (tool) => tool.annotations?.readOnlyHint !== true
 
-const withoutReceipt = (value: unknown): Fields => {
-  const { [RECEIPT_KEY]: _receipt, ...rest } = fieldsOf(value)
-  return rest
-}
-
-/** A handler can read `_meta` from either of two services, so the receipt is removed from both. */
-const hideReceipt = (context: Context.Context<never>): Context.Context<never> => {
-  const hideIn = <I, S extends { readonly requestMetadata?: unknown }>(
-    services: Context.Context<never>,
-    key: Context.Key<I, S>
-  ): Context.Context<never> => {
-    const service = Context.getOrUndefined(services, key)
-    if (service?.requestMetadata === undefined) return services
-    return Context.add(services, key, { ...service, requestMetadata: withoutReceipt(service.requestMetadata) })
-  }
-  return hideIn(hideIn(context, McpSchema.McpRequestContext), McpSchema.McpServerClient)
-}
+// A second gate on one server would see every receipt as a replay.
+const gates = new WeakMap<Server, Rules & { readonly installed: Effect.Effect<Gate, never, McpServer.McpServer> }>()
 
 const make = Effect.fnUntraced(function* (options: Options | undefined) {
   const server = yield* McpServer.McpServer
-  const policy = yield* ConsentPolicy
-  const needsReceipt = options?.needsReceipt ?? ((tool) => tool.annotations?.readOnlyHint !== true)
-  const stripsArgument = new WeakSet<object>()
-
-  const authorize = ({
-    payload,
-    requestContext,
-    target
-  }: McpServer.MiddlewareOptions): Effect.Effect<unknown, AuthorizeError> => {
-    // Looked up on each call, so tools that are added later are covered. A tool source's tools are never found.
-    const registered = server.tools.find(({ tool }) => tool.name === target)
-    const given = fieldsOf(fieldsOf(payload).arguments)
-    const call = { tool: target, isKnownTool: registered !== undefined, arguments: withoutReceipt(given) }
-
-    // A middleware cannot remove the argument, so the call is denied as if it had no receipt.
-    const wouldReachHandler = RECEIPT_KEY in given && (registered === undefined || !stripsArgument.has(registered))
-    if (wouldReachHandler) return policy.authorize(call)
-    if (registered !== undefined && needsReceipt(registered.tool) === false) return Effect.void
-    return policy.authorize({
-      ...call,
-      receipt: fieldsOf(requestContext.requestMetadata)[RECEIPT_KEY] ?? given[RECEIPT_KEY]
-    })
-  }
-
-  const gate = McpServer.middleware((next, request) =>
-    request.method === "tools/call"
-      ? authorize(request).pipe(
-          Effect.mapError(({ code }) => new McpSchema.McpErrorBase({ code: DENIED, message: code })),
-          Effect.andThen(Effect.updateContext(next, hideReceipt))
-        )
-      : next
-  )
-  // In a scope that never closes, so the gate cannot come off while the server is still shutting down.
-  yield* Layer.buildWithScope(gate.layerGlobal, Scope.makeUnsafe())
-
-  return McpConsent.of({
-    addTool: (registration) => {
-      const wrapped: typeof registration = {
-        ...registration,
-        services: Context.add(registration.services ?? Context.empty(), McpServer.McpServer, server),
-        handle: (payload: unknown) => registration.handle(withoutReceipt(payload))
-      }
-      stripsArgument.add(wrapped)
-      return server.addTool(wrapped)
-    }
-  })
+  const rules: Rules = { policy: yield* ConsentPolicy, needsReceipt: options?.needsReceipt ?? isNotReadOnly }
+  const installed = yield* Effect.cached(install(server, rules))
+  const gate = gates.get(server) ?? { ...rules, installed }
+  gates.set(server, gate)
+  const agrees = gate.policy === rules.policy && gate.needsReceipt === rules.needsReceipt
+  return yield* agrees ? gate.installed : new ApprovalInvalidConfiguration({ code: "conflicting_gate" })
 })
 
 /**
  * Gates every tool of the server that is not marked read-only, whenever and however it is added.
  *
- * Provide it to the server's `registrations`, so that it is in place before the first request.
+ * Provide it to the server's `registrations`, so that it is in place before the first request. A server has one gate:
+ * using this Layer again finds it, and fails if the policy or the options differ.
  *
  * @example
  * ```ts
@@ -127,7 +64,9 @@ const make = Effect.fnUntraced(function* (options: Options | undefined) {
  * })
  * ```
  */
-export const layer = (options?: Options): Layer.Layer<McpConsent, never, McpServer.McpServer | ConsentPolicy> =>
+export const layer = (
+  options?: Options
+): Layer.Layer<McpConsent, ApprovalInvalidConfiguration, McpServer.McpServer | ConsentPolicy> =>
   Layer.fresh(Layer.effect(McpConsent, make(options)))
 
 /**

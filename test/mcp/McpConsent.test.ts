@@ -4,11 +4,13 @@ import { Effect, Layer } from "effect"
 import { ConsentIssuer, KeyProvider } from "effect-approvals"
 import { McpConsent } from "effect-approvals/mcp"
 import { TestApprovals } from "effect-approvals/testing"
+import { spawnSync } from "node:child_process"
 import { fileURLToPath } from "node:url"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { sqlitePlace } from "../support/engines.ts"
 import { consentText } from "../support/fixtures.ts"
 
+const script = fileURLToPath(new URL("./server.ts", import.meta.url))
 const args = { mg: 5 }
 const Issuer = Layer.provide(ConsentIssuer.layer(), KeyProvider.layerKey(TestApprovals.key))
 const binding = {
@@ -25,7 +27,6 @@ describe.each([
 ])("a gated MCP server on protocol %s", (protocolVersion, clientOptions) => {
   const start = async (...serverArguments) => {
     const client = new Client({ name: "test", version: "1.0.0" }, clientOptions)
-    const script = fileURLToPath(new URL("./server.ts", import.meta.url))
     await client.connect(
       new StdioClientTransport({ command: process.execPath, args: ["--no-warnings", script, ...serverArguments] })
     )
@@ -90,8 +91,21 @@ describe.each([
     }
   })
 
+  it("asks once for a receipt, though the gate's Layer is used twice", async () => {
+    const { call } = await start(sqlitePlace().path)
+    const receipt = consent("twice_gated")
+    expect(await call("twice_gated", undefined, { ...args, consent_receipt: receipt })).toMatchObject({ params: args })
+    expect(await call("twice_gated", receipt)).toBe("replay")
+  })
+
   it("lets the application say which tools need a receipt", async () => {
     const { call } = await start(sqlitePlace().path, "plain")
     expect([await call("plain"), await call("plain_read")]).toMatchObject([{ params: args }, "missing_receipt"])
   })
+})
+
+it("a server does not start with two gates whose rules differ", () => {
+  const { status, stderr, stdout } = spawnSync(process.execPath, [script, sqlitePlace().path, "plain", "conflicting"])
+  expect(status).toBe(1)
+  expect(`${stdout}${stderr}`).toContain("A server has one consent gate")
 })

@@ -47,7 +47,9 @@ const Source = McpServer.toolSource({
     Effect.map(echo(params), (text) => new McpSchema.CallToolResult({ content: [{ type: "text", text }] }))
 })
 
-const [, , path, exempt] = process.argv
+const [, , path, exempt, ...flags] = process.argv
+const options = exempt ? { needsReceipt: ({ name }) => name !== exempt } : undefined
+const SecondGate = McpConsent.layer(flags.includes("conflicting") ? undefined : options)
 McpServer.layerStdio({
   name: "test",
   version: "1.0.0",
@@ -55,7 +57,8 @@ McpServer.layerStdio({
   registrations: Layer.mergeAll(
     registered(McpConsent.toolkit, open("wrapped"), strict, loose, readOnly("wrapped_read")),
     registered(McpServer.toolkit, open("plain"), readOnly("plain_read")),
+    Layer.provide(registered(McpConsent.toolkit, open("twice_gated")), SecondGate),
     Installer,
     Source
-  ).pipe(Layer.provide(McpConsent.layer(exempt ? { needsReceipt: ({ name }) => name !== exempt } : undefined)))
+  ).pipe(Layer.provide(McpConsent.layer(options)))
 }).pipe(Layer.provide([servicesAt({ path }), NodeStdio.layer]), Layer.launch, NodeRuntime.runMain)

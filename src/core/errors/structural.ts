@@ -64,7 +64,7 @@ const configurationAdvice = {
   invalid_reviewer_role: valueAdvice.invalid_reviewer_role,
   invalid_action_class: valueAdvice.invalid_action_class,
   invalid_key:
-    "An HMAC key is at least 32 secret bytes, as hex in Config. An Ed25519 key is a PEM file's text with real line breaks, given to ApprovalKey.ed25519 or in Config, never as bytes.",
+    "An HMAC key is at least 32 secret bytes, not wiped to zeros, and as hex in Config. An Ed25519 key is a PEM file's text with real line breaks, given to ApprovalKey.ed25519 or in Config, never as bytes.",
   key_cannot_sign: "A public key only verifies. Give the signer the private key.",
   invalid_lifetime_limit: "maxLifetimeSeconds is a whole number from 1 to 86,400.",
   invalid_skew_limit: "A clock skew or tolerance is a whole number of seconds from 0 to 300.",
@@ -77,6 +77,8 @@ const configurationAdvice = {
   invalid_distinct_roles: "distinctRoles is true or false.",
   impossible_quorum:
     "The policy can never be met: too few roles remain, counting versions of one role as one. For several people in one role, set distinctRoles to false.",
+  conflicting_gate:
+    "A server has one consent gate. Give every McpConsent.layer on it the same ConsentPolicy and needsReceipt.",
   duplicate_action_class: "Two policies name the same action class."
 }
 
