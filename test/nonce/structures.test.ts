@@ -53,7 +53,7 @@ describe("PurgeHistory", () => {
       purged.push(...expiries)
       history = afterReset(afterPurge(history, expiries))
       expect(purged.filter((expiry) => !mayHavePurged(history, expiry))).toEqual([])
-      expect(history.spans.length).toBeLessThanOrEqual(17)
+      expect(history.spans.length).toBeLessThanOrEqual(33)
     }
   })
 
@@ -68,6 +68,25 @@ describe("PurgeHistory", () => {
       ]
     })
     expect(range(16).filter((expiry) => mayHavePurged(afterReset(history), expiry))).toEqual([3, 10, 11, 12, 14])
+  })
+
+  it.each([
+    [365, 7],
+    [3650, 30],
+    [1, 3650],
+    [365, 366]
+  ])("takes claims again after jumps of %i and then %i days", (...jumps) => {
+    const [day, today] = [86_400, 1_800_000_000]
+    let history = empty
+    const purgeFrom = (start) => range(40).forEach((minute) => (history = afterPurge(history, [start + 60 * minute])))
+    for (const [index, days] of jumps.entries()) {
+      purgeFrom(today + index * 3600)
+      purgeFrom(today + days * day)
+      history = afterReset(history)
+    }
+    purgeFrom(today + 7200)
+    const noons = range(3700).map((days) => today + days * day + day / 2)
+    expect(noons.filter((expiry) => mayHavePurged(afterReset(history), expiry))).toEqual([])
   })
 
   it("keeps the gap of a short jump open after years of longer idle spells", () => {

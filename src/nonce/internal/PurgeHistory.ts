@@ -11,13 +11,17 @@ export type PurgeHistory = typeof PurgeHistory.Type
 
 type Span = readonly [earliest: number, latest: number]
 
-const MAX_GAPS = 16
-
 export const mayHavePurged = ({ spans, watermark }: PurgeHistory, expiresAt: number): boolean =>
   expiresAt <= watermark || spans.some(([earliest, latest]) => earliest <= expiresAt && expiresAt <= latest)
 
-/** Joins spans across all but the gaps that are widest for their age, as the one left by a clock's jump is. */
-const simplify = (spans: ReadonlyArray<Span>): ReadonlyArray<Span> => {
+const heaviest = (gaps: ReadonlyArray<Span>, weight: (gap: Span) => number): ReadonlyArray<Span> =>
+  gaps.toSorted((a, b) => weight(b) - weight(a)).slice(0, 16)
+
+/**
+ * Joins spans across all but the gaps that a clock's jump may have left: the widest, and the widest for their distance
+ * from the `present`. That is not the last span's end, which stays in the future after a jump.
+ */
+const simplify = (spans: ReadonlyArray<Span>, present: number): ReadonlyArray<Span> => {
   const sorted = spans.toSorted((a, b) => a[0] - b[0])
   const gaps: Array<Span> = []
   let start = sorted[0]?.[0] ?? 0
@@ -27,8 +31,10 @@ const simplify = (spans: ReadonlyArray<Span>): ReadonlyArray<Span> => {
     end = Math.max(end, latest)
   }
 
-  const weight = ([from, to]: Span): number => (to - from) / (end - to + 1)
-  const kept = new Set(gaps.toSorted((a, b) => weight(b) - weight(a)).slice(0, MAX_GAPS))
+  const kept = new Set([
+    ...heaviest(gaps, ([from, to]) => to - from),
+    ...heaviest(gaps, ([from, to]) => (to - from) / Math.max(1, from - present, present - to))
+  ])
   const joined: Array<Span> = []
   for (const [from, to] of gaps.filter((gap) => kept.has(gap))) {
     joined.push([start, from])
@@ -38,9 +44,12 @@ const simplify = (spans: ReadonlyArray<Span>): ReadonlyArray<Span> => {
 }
 
 /** `expiries` must not be empty. */
-export const afterPurge = ({ spans, watermark }: PurgeHistory, expiries: ReadonlyArray<number>): PurgeHistory => ({
-  watermark: Math.max(watermark, ...expiries),
-  spans: simplify([...spans, ...expiries.map((expiry): Span => [expiry, expiry])])
-})
+export const afterPurge = ({ spans, watermark }: PurgeHistory, expiries: ReadonlyArray<number>): PurgeHistory => {
+  const latest = Math.max(...expiries)
+  return {
+    watermark: Math.max(watermark, latest),
+    spans: simplify([...spans, ...expiries.map((expiry): Span => [expiry, expiry])], latest)
+  }
+}
 
 export const afterReset = ({ spans }: PurgeHistory): PurgeHistory => ({ watermark: -1, spans })
