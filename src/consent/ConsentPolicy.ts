@@ -7,6 +7,7 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
 import type { ApprovalInvalidConfiguration } from "../core/ApprovalError.ts"
 import { Argument, Setting } from "../core/internal/Check.ts"
 import { sha256 } from "../core/internal/crypto.ts"
@@ -73,14 +74,20 @@ const readTarget = (target: Target, fallback: Resolved): Resolved => ({
   scope: Setting.optional(Format.identifier, target.scope, "scope") ?? fallback.scope
 })
 
+// A Map, a list or a bare scope would read as empty, and its tool would then take receipts for the default target.
+const expectRecord = <A>(value: A): A =>
+  Predicate.isObject(value) && !Predicate.isIterable(value) ? value : Setting.refuse("invalid_options", "tools")
+
 const make = Effect.fnUntraced(function* <R>(options: Options<R>) {
   const { audit, client, fallback, targets } = yield* Setting.run(() => {
     const own = readTarget(options, { resource: "openmed://mcp", scope: "mcp:state-changing" })
+    const tools = Object.entries(expectRecord(options.tools ?? {}))
+    Setting.optional(Format.callback, options.audit, "audit")
     return {
       audit: options.audit ?? (() => Effect.void),
       client: Setting.expect(Format.identifier, options.client, "client"),
       fallback: own,
-      targets: new Map(Object.entries(options.tools ?? {}).map(([tool, target]) => [tool, readTarget(target, own)]))
+      targets: new Map(tools.map(([tool, target]) => [tool, readTarget(expectRecord(target), own)]))
     }
   })
   const verifier = yield* ConsentVerifier

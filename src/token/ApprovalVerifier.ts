@@ -120,7 +120,11 @@ export const dispatch = <A, E, R>(
   token: ApprovalToken.Input,
   expected: Expected,
   effect: Effect.Effect<A, E, R>
-): Effect.Effect<Dispatched<A>, E | ConsumeError, R | ApprovalVerifier> => consumeAndRun(token, expected, () => effect)
+): Effect.Effect<Dispatched<A>, E | ConsumeError, R | ApprovalVerifier> =>
+  Effect.flatMapEager(
+    Argument.run(() => Argument.expect({ code: "invalid_options", is: Effect.isEffect }, effect, "effect")),
+    () => consumeAndRun(token, expected, () => effect)
+  )
 
 /**
  * Wraps a handler so that it runs only with a token for its exact input.
@@ -151,7 +155,10 @@ export const guard =
   (input, token) =>
     Effect.flatMap(snapshotOf(action, input), (approved) =>
       Effect.flatMap(
-        Argument.run(() => ({ actionDigest: approved.digest, reviewerRole: options.reviewerRole })),
+        Argument.run(() => {
+          Argument.expect(Format.callback, handler, "handler")
+          return { actionDigest: approved.digest, reviewerRole: options.reviewerRole }
+        }),
         (expected) => consumeAndRun(token, expected, (receipt) => handler(approved.input, { receipt }))
       )
     )

@@ -14,6 +14,15 @@ const audited = (audit, options) =>
 const authorize = (receipt, changes) => codeOf(ConsentPolicy.authorize({ ...call, receipt, ...changes }))
 
 describe("ConsentPolicy", () => {
+  it.effect.each([
+    ["tools as a Map", { tools: new Map([["set_dose", target]]) }],
+    ["tools as a list", { tools: [target] }],
+    ["a target as text", { tools: { set_dose: "admin" } }],
+    ["a sink that is no function", { audit: 5 }]
+  ])("refuses %s", ([, options]) =>
+    Effect.map(codeOf(audited(undefined, options)(Effect.void)), (code) => expect(code).toBe("invalid_options"))
+  )
+
   it.effect("audits each decision once, with verified fields only", () => {
     const records = []
     return Effect.gen(function* () {

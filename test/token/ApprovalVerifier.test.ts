@@ -25,6 +25,16 @@ describe("ApprovalVerifier.dispatch", () => {
     }).pipe(withServices)
   )
 
+  it.effect("costs no token when there is nothing to run, as with guard", () =>
+    Effect.gen(function* () {
+      const target = { ...expected, actionDigest: yield* Refund.digest(refund) }
+      const token = yield* issueText(target)
+      expect(yield* codeOf(ApprovalVerifier.dispatch(token, target, () => Effect.void))).toBe("invalid_options")
+      expect(yield* codeOf(ApprovalVerifier.guard(Refund, target, Effect.void)(refund, token))).toBe("invalid_options")
+      expect(yield* codeOf(ApprovalVerifier.consume(token, target))).toBe("ok")
+    }).pipe(withServices)
+  )
+
   it.effect("leaves the token used when the effect fails", () =>
     Effect.gen(function* () {
       const token = yield* issueText()
