@@ -39,16 +39,25 @@ export interface Options<Input, E, R, E2, R2> {
   readonly wait?: TimeSpan | undefined
 }
 
+const OUTAGES = ["ApprovalStoreUnavailable", "ApprovalKeyProviderUnavailable", "ApprovalInvalidConfiguration"] as const
+
+/** The database or the keys are not working. */
+export type Outage = Extract<ApprovalLedger.ExecuteError, { readonly _tag: (typeof OUTAGES)[number] }>
+
 export interface ApprovalTool<Input, A, E, R, CallE, CallR> {
   /** The tool's handler. It opens or finds the request, and runs the action if that is approved. */
   readonly handle: (
     input: Input
   ) => Effect.Effect<ToolResult.ToolResult<A>, E | CallE, R | CallR | ApprovalLedger.ApprovalLedger>
-  /** Runs a request that was approved after its call had answered `pending`, in any process. */
+  /**
+   * Runs a request that was approved after its call had answered `pending`, in any process.
+   *
+   * Its caller is a job and not a model, so an outage is a failure, which is safe to retry.
+   */
   readonly resume: (
     requestId: string,
     input: Input
-  ) => Effect.Effect<ToolResult.ToolResult<A>, E, R | ApprovalLedger.ApprovalLedger>
+  ) => Effect.Effect<ToolResult.ToolResult<A>, E | Outage, R | ApprovalLedger.ApprovalLedger>
 }
 
 /** Keeps the application's errors apart from the ledger's, even when it uses the ledger itself. */
@@ -105,23 +114,14 @@ export const make = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 = ne
   options: Options<Input, E1, R1, E2, R2>,
   handler: ApprovalLedger.Handler<Input, A, E, R>
 ): ApprovalTool<Input, A, E, R, E1 | E2, R1 | R2> => {
-  const announcing = new Set<string>()
-
   const run = (requestId: string, input: Input) =>
-    ApprovalLedger.execute(action, input, requestId, (approved, context) => own(handler(approved, context))).pipe(
+    Argument.run(() => Argument.expect(Format.callback, handler, "handler")).pipe(
+      Effect.andThen(
+        ApprovalLedger.execute(action, input, requestId, (approved, context) => own(handler(approved, context)))
+      ),
       Effect.map((result): ToolResult.ToolResult<A> => ({ status: "executed", requestId, result })),
       Effect.catchTag("ApprovalWrongState", ({ state }) => Effect.succeed(fromState(state, requestId)))
     )
-
-  const announce = Effect.fnUntraced(function* (request: ApprovalRequest, input: Input) {
-    // Tool calls run in parallel, and a model may repeat one.
-    if (announcing.has(request.id)) return
-    announcing.add(request.id)
-    yield* Effect.suspend(() => own(options.onRequest(request, input))).pipe(
-      Effect.andThen(ApprovalLedger.ApprovalLedger.use((ledger) => ledger.markAnnounced(request.id))),
-      Effect.ensuring(Effect.sync(() => announcing.delete(request.id)))
-    )
-  })
 
   const handle = Effect.fnUntraced(function* (given: Input) {
     const waitMillis = yield* Argument.run(() => {
@@ -137,13 +137,20 @@ export const make = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 = ne
 
     const ledger = yield* ApprovalLedger.ApprovalLedger
     const { needsAnnouncing, request } = yield* ledger.propose(action, input, proposal)
-    if (needsAnnouncing) yield* announce(request, yield* copy)
+    if (needsAnnouncing)
+      yield* ledger.announce(
+        request.id,
+        Effect.flatMap(copy, (shown) => own(options.onRequest(request, shown)))
+      )
     if (waitMillis > 0) yield* Effect.timeoutOption(ledger.awaitDecision(request.id), waitMillis)
     return yield* run(request.id, input)
   })
 
   return {
     handle: (input) => answer<A, E | E1 | E2, R | R1 | R2 | ApprovalLedger.ApprovalLedger>(handle(input)),
-    resume: (requestId, input) => answer(run(requestId, input))
+    resume: (requestId, input) =>
+      answer<A, E | Outage, R | ApprovalLedger.ApprovalLedger>(
+        Effect.catchTag(run(requestId, input), OUTAGES, (outage) => own(Effect.fail(outage)))
+      )
   }
 }

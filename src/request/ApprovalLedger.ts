@@ -73,7 +73,7 @@ export const open = <A>(
   ApprovalLedger.use((ledger) => ledger.open(action, input, options))
 
 /**
- * Verifies a vote and records it. Submitting it again changes nothing.
+ * Verifies a vote and records it. Submitting it again changes nothing, unless a voided vote's key is back.
  *
  * An approval of a request that is denied, cancelled or expired fails with `ApprovalWrongState`; a denial succeeds.
  */
@@ -121,7 +121,7 @@ export const resolve = (
 ): Effect.Effect<Status, Types.StatusError | ApprovalWrongState, ApprovalLedger> =>
   ApprovalLedger.use((ledger) => ledger.resolve(id, options))
 
-/** Where a request stands. It looks up no key, so a removed key shows only after the next `submit` or `execute`. */
+/** Where a request stands. It looks up no key, so a removed key shows only after a new approval or an `execute`. */
 export const status = (id: string): Effect.Effect<Status, Types.StatusError, ApprovalLedger> =>
   ApprovalLedger.use((ledger) => ledger.status(id))
 

@@ -1,12 +1,21 @@
-import { describe, expect, it } from "@effect/vitest"
+import { assert, describe, expect, it } from "@effect/vitest"
 import { Context, Deferred, Effect, Fiber, Logger, Schema, Stream } from "effect"
-import { ApprovalLedger } from "effect-approvals"
+import { ApprovalLedger, KeyProvider } from "effect-approvals"
 import { ApprovalTool, ToolResult } from "effect-approvals/ai"
 import { TestApprovals } from "effect-approvals/testing"
 import { LanguageModel, Tool, Toolkit } from "effect/ai"
 import { TestClock } from "effect/testing"
 import { sqlitePlace } from "../support/engines.ts"
-import { approveFully, finance, Refund, refund, refundPolicy, servicesAt, submitVote } from "../support/fixtures.ts"
+import {
+  approveFully,
+  codeOf,
+  finance,
+  Refund,
+  refund,
+  refundPolicy,
+  servicesAt,
+  submitVote
+} from "../support/fixtures.ts"
 import { gatedRefund } from "./gatedRefund.ts"
 
 const quietly = Effect.provide(Logger.layer([]))
@@ -133,6 +142,67 @@ describe("ApprovalTool", () => {
     }).pipe(withServices)
   )
 
+  it.effect("lets a parallel call announce when the first one's attempt fails", () =>
+    Effect.gen(function* () {
+      const attempts = [Effect.andThen(Effect.yieldNow, Effect.fail("inbox down")), Effect.void]
+      const { gate } = gatedRefund({ onRequest: () => attempts.shift() })
+      const call = Effect.match(gate.handle(refund), { onFailure: String, onSuccess: ({ status }) => status })
+      expect(yield* Effect.all([call, call, call], { concurrency: 3 })).toEqual(["inbox down", "pending", "pending"])
+      expect(attempts).toEqual([])
+    }).pipe(withServices)
+  )
+
+  it.effect("announces to each ledger that shares the tool, though their ids are the same", () =>
+    Effect.gen(function* () {
+      const bothAnnouncing = yield* Deferred.make()
+      const ids = []
+      const onRequest = ({ id }) =>
+        ids.push(id) === 2 ? Deferred.succeed(bothAnnouncing, undefined) : Deferred.await(bothAnnouncing)
+      const { gate } = gatedRefund({ onRequest })
+      yield* Effect.all([withServices(gate.handle(refund)), withServices(gate.handle(refund))], { concurrency: 2 })
+      expect(ids).toEqual([ids[0], ids[0]])
+    })
+  )
+
+  it.effect("does not announce a request that has expired", () =>
+    Effect.gen(function* () {
+      yield* Effect.flip(gatedRefund({ onRequest: () => Effect.fail("inbox down") }).gate.handle(refund))
+      yield* TestClock.adjust("1 day")
+      const { gate, requests } = gatedRefund()
+      expect([(yield* gate.handle(refund)).status, requests]).toEqual(["expired", []])
+    }).pipe(withServices)
+  )
+
+  it.effect("does not use an approval up when resumed without a handler", () =>
+    Effect.gen(function* () {
+      const { gate, options, requests } = gatedRefund()
+      const { requestId } = yield* gate.handle(refund)
+      yield* approveFully(requests[0])
+      expect((yield* ApprovalTool.make(Refund, options, undefined).resume(requestId, refund)).code).toBe(
+        "invalid_options"
+      )
+      expect((yield* gate.resume(requestId, refund)).status).toBe("executed")
+    }).pipe(withServices)
+  )
+
+  it.effect("fails a resume while the keys are down, so that its job is tried again", () => {
+    const keys = { default: TestApprovals.key }
+    return Effect.gen(function* () {
+      const { gate, requests } = gatedRefund()
+      const { requestId } = yield* gate.handle(refund)
+      yield* approveFully(requests[0])
+      for (const [lookUp, code] of [
+        [() => assert.fail(), "key_provider_unavailable"],
+        [() => "short", "invalid_key"]
+      ]) {
+        Object.defineProperty(keys, "default", { get: lookUp })
+        expect(yield* codeOf(gate.resume(requestId, refund))).toBe(code)
+      }
+      Object.defineProperty(keys, "default", { value: TestApprovals.key })
+      expect((yield* gate.resume(requestId, refund)).status).toBe("executed")
+    }).pipe(Effect.provide(TestApprovals.layer({ policies: [refundPolicy], keys: KeyProvider.layerMap(keys) })))
+  })
+
   it.effect("reads the key from a service, and refuses a call without one", () =>
     Effect.gen(function* () {
       const Conversation = Context.Service("Conversation")
@@ -157,10 +227,12 @@ describe("ApprovalTool", () => {
     }).pipe(withServices)
   )
 
-  it.effect("tells the model when the store is down", () =>
-    Effect.map(gatedRefund().gate.handle(refund), (result) =>
-      expect(result).toMatchObject({ status: "refused", code: "store_unavailable" })
-    ).pipe(
+  it.effect("tells the model when the store is down, and fails a resume", () =>
+    Effect.gen(function* () {
+      const { gate } = gatedRefund()
+      expect(yield* gate.handle(refund)).toMatchObject({ status: "refused", code: "store_unavailable" })
+      expect(yield* codeOf(gate.resume(`request_${"0".repeat(32)}`, refund))).toBe("store_unavailable")
+    }).pipe(
       Effect.provide(TestApprovals.layer({ policies: [refundPolicy], database: TestApprovals.layerFailingDatabase() })),
       quietly
     )

@@ -229,6 +229,30 @@ onEachEngine("votes", (newPlace) => {
   )
 
   test(
+    "count again when one is submitted again after its key has returned",
+    function* () {
+      const second = keys.set("second", randomBytes(32)).get("second")
+      const request = yield* openRefund()
+      const first = yield* withSecondKey(voteOn(request, "user-1", finance))
+      yield* ApprovalLedger.submit(first)
+      keys.delete("second")
+      const pending = yield* submitVote(request, "user-2", support)
+      expect(pending.state).toBe("pending")
+      expect(yield* submitVote(request, "user-2", support)).toEqual(pending)
+
+      keys.set("second", second)
+      expect(yield* ApprovalLedger.submit(first)).toMatchObject({ state: "approved", approvedCount: 2 })
+
+      keys.delete("second")
+      yield* Effect.flip(executeRefund(request))
+      yield* ApprovalLedger.cancel(request.id)
+      keys.set("second", second)
+      expect((yield* ApprovalLedger.submit(first)).state).toBe("cancelled")
+    },
+    { keys: rotating }
+  )
+
+  test(
     "are not voided by a key outage, and neither that nor a changed policy stops a denial",
     function* () {
       const request = yield* approvedWithTwoKeys

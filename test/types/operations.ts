@@ -163,7 +163,9 @@ const tool = ApprovalTool.make(
   pay
 )
 expectTypeOf(of(tool.handle(input))).toEqualTypeOf<["declined" | "unsent", Ledger | Bank]>()
-expectTypeOf(of(tool.resume(text, input))).toEqualTypeOf<["declined", Ledger | Bank]>()
+expectTypeOf(of(tool.resume(text, input))).toEqualTypeOf<
+  ["declined" | Store | "ApprovalKeyProviderUnavailable" | "ApprovalInvalidConfiguration", Ledger | Bank]
+>()
 
 // Consent and capabilities
 type Refusals = "MissingReceipt" | "InvalidReceipt" | "KeyUnavailable" | "InvalidSignature" | "NotYetValid" | "Expired"

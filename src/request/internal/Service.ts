@@ -5,6 +5,7 @@ import type * as Failure from "../../core/ApprovalError.ts"
 import type { LookupError } from "../../keys/KeyProvider.ts"
 import type { ApprovalRequest } from "../ApprovalRequest.ts"
 import type * as Vote from "../Vote.ts"
+import type { Announce } from "./announcing.ts"
 import type { Status } from "./counting.ts"
 import type { AddError, FindError } from "./entries.ts"
 import type { HistoryEvent } from "./Entry.ts"
@@ -53,7 +54,8 @@ export interface Service {
     input: NoInfer<A>,
     options: OpenOptions
   ) => Effect.Effect<{ readonly request: ApprovalRequest; readonly needsAnnouncing: boolean }, OpenError>
-  readonly markAnnounced: (id: string) => Effect.Effect<void, FindError>
+  /** For gated tools: runs `notify` if the request still needs announcing, and records that it succeeded. */
+  readonly announce: Announce
   readonly submit: (vote: Vote.Input) => Effect.Effect<Status, SubmitError>
   readonly execute: <Input, A, E, R>(
     action: Action<Input>,

@@ -2,6 +2,7 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import type { Scope } from "effect/Scope"
 import type { Action } from "../../core/Action.ts"
 import type * as Failure from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
@@ -14,6 +15,7 @@ import { authenticate } from "../../keys/internal/authenticate.ts"
 import { KeyProvider } from "../../keys/KeyProvider.ts"
 import { NonceSource } from "../../nonce/NonceSource.ts"
 import { QuorumEvaluator } from "../../quorum/QuorumEvaluator.ts"
+import { makeAnnounce, needsAnnouncing } from "./announcing.ts"
 import { statusOf } from "./counting.ts"
 import * as Entries from "./entries.ts"
 import { pseudonym, requestId } from "./formats.ts"
@@ -39,7 +41,9 @@ const outcomeOf = (exit: Exit.Exit<unknown, unknown>): Transitions.Outcome | und
   return exit.cause.reasons.every(Cause.isFailReason) ? "failed" : undefined
 }
 
-export const make: Effect.Effect<Service, never, Database | KeyProvider | QuorumEvaluator> = Effect.gen(function* () {
+type Needs = Database | KeyProvider | QuorumEvaluator | Scope
+
+export const make: Effect.Effect<Service, never, Needs> = Effect.gen(function* () {
   const database = yield* Database
   const keys = yield* KeyProvider
   const { policyOf } = yield* QuorumEvaluator
@@ -54,8 +58,8 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
       const policy = policyOf(readActionClass(action, input)) ?? Argument.refuse("unknown_action_class", "action_class")
       return newEntry({ id: `request_${nonces.next()}`, actionDigest: digest, policy, now }, options)
     })
-    const { isAnnounced, request, state } = yield* Entries.add(database, entry)
-    return { request, needsAnnouncing: state === "pending" && !isAnnounced }
+    const stored = yield* Entries.add(database, entry)
+    return { request: stored.request, needsAnnouncing: needsAnnouncing(stored) }
   }, traced("open"))
 
   const start = Effect.fnUntraced(function* <A>(action: Action<A>, given: A, id: string, handler: unknown) {
@@ -85,8 +89,7 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
 
   return {
     propose,
-    markAnnounced: (id) =>
-      Effect.asVoid(Entries.change<never>(database, id, (entry) => ({ entry: { ...entry, isAnnounced: true } }))),
+    announce: yield* makeAnnounce(database),
     open: (action, input, options) => Effect.map(propose(action, input, options), ({ request }) => request),
 
     submit: Effect.fnUntraced(function* (input) {

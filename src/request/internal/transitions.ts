@@ -86,7 +86,11 @@ export type VoteRefusal = ApprovalIneligibleVote | ApprovalTooLate | ApprovalWro
 
 /** `vote` must be authentic. */
 export const addVote = (entry: Entry, vote: ParsedVote, today: Today): Step<VoteRefusal> => {
-  if (entry.votes.some(({ text }) => text === vote.text)) return { entry }
+  if (entry.votes.some(({ text }) => text === vote.text)) {
+    // A repeat adds nothing. But if a key was missing for a while, it is the natural way to have its votes counted again.
+    const mayRestore = isOpen(entry.state) && entry.votes.some(({ isVoid }) => isVoid)
+    return { entry: mayRestore ? recount(entry, today) : entry }
+  }
   const reason = ineligibilityFor(entry)(vote)
   if (reason !== undefined) return ineligible(entry, reason)
   const refusal = tooLate(entry)
