@@ -146,6 +146,15 @@ describe("Action.define", () => {
   )
   const through = (schema, encode) =>
     schema.pipe(Schema.decode({ decode: SchemaGetter.passthrough(), encode: SchemaGetter.transform(encode) }))
+  const mapped = (schema, decode) =>
+    Whole.pipe(
+      Schema.decodeTo(schema, {
+        decode: SchemaGetter.transform(decode),
+        encode: SchemaGetter.transform(({ order }) => ({ order }))
+      })
+    )
+  const Steps = Schema.TaggedUnion({ Preview: Whole.fields, Delete: Whole.fields })
+  const Lower = Schema.String.pipe(Schema.decode(SchemaTransformation.toLowerCase()))
   const Labels = Schema.Record(Schema.String, Schema.String)
   const Payee = Schema.TaggedUnion({ Card: { last4: Schema.String }, Bank: { iban: Schema.String, labels: Labels } })
   const Renamed = Schema.Struct({ at: Schema.Date, to: Whole }).pipe(
@@ -196,6 +205,20 @@ describe("Action.define", () => {
       Schema.TemplateLiteralParser([Schema.String, "/", Schema.String]),
       ["a", "/", "b/c"]
     ],
+    [
+      "an optional key that a mapping forgets",
+      mapped(Schema.Struct({ ...Whole.fields, dryRun: Schema.optional(Schema.Boolean) }), (json) => json),
+      { order: "a", dryRun: true }
+    ],
+    ["a number that a mapping forgets", mapped(Refund.schema, (json) => ({ ...json, cents: 1 })), refund],
+    [
+      "a tag that a mapping changes",
+      through(Steps, (step) => ({ ...step, _tag: "Delete" })),
+      { _tag: "Preview", order: "a" }
+    ],
+    ["an enum that a mapping changes", through(Schema.Enum({ Soft: 0, Hard: 1 }), () => 1), 0],
+    ["free-form data that a default would replace", omitting(Schema.Unknown, {}), { a: { dryRun: true } }],
+    ["such text with an encoding of its own", omitting(Schema.Array(Lower), ["all"]), { a: ["one"] }],
     ["Headers under a record", Labels, new Headers({ a: "b" })],
     [
       "a key that a member with the same tag would keep",
@@ -241,12 +264,33 @@ describe("Action.define", () => {
     ],
     ["a list without repeats", through(Schema.Array(Schema.Int), (items) => [...new Set(items)]), [1, 1], [1]],
     ["a time in whole seconds", Schema.DateTimeUtcFromHttpDate, DateTime.makeUnsafe(1234), DateTime.makeUnsafe(1000)],
+    ["JSON without undefined, beside a null", Schema.Json, { a: undefined, b: null }, { b: null }],
+    [
+      "adjusted text under a renamed key, though it spells another field's tag",
+      Schema.Struct({ currency: Schema.Literals(["USD", "EUR"]), label: Lower }).pipe(
+        Schema.encodeKeys({ label: "l" })
+      ),
+      { currency: "USD", label: "USD" },
+      { currency: "USD", label: "usd" }
+    ],
+    [
+      "an optional row without its extra key, beside a record",
+      Schema.Struct({ to: Schema.OptionFromNullOr(Whole), labels: Labels }),
+      { to: Option.some(refund), labels: {} },
+      { to: Option.some({ order: refund.order }), labels: {} }
+    ],
+    [
+      "each row of a tuple by its own schema",
+      Schema.Tuple([Whole, Refund.schema]),
+      [refund, refund],
+      [{ order: refund.order }, refund]
+    ],
     ["bytes for a Buffer", Schema.Uint8Array, Buffer.from([1, 2]), new Uint8Array([1, 2])],
     ["a struct for an instance", Noted, new Line({ note: "a" }), { note: "a" }],
     ["bytes", Schema.Uint8Array, new Uint8Array([1, 2]), new Uint8Array([1, 2])],
     ["a DateTime", Schema.DateTimeUtc, DateTime.makeUnsafe(0), DateTime.makeUnsafe(0)],
     ["a Redacted struct", Schema.Redacted(Noted), Redacted.make({ note: undefined }), Redacted.make({})],
-    ["lower-cased text", Schema.String.pipe(Schema.decode(SchemaTransformation.toLowerCase())), "Bob", "bob"]
+    ["lower-cased text", Lower, "Bob", "bob"]
   ])("gives a handler %s, whose digest is the input's", ([, schema, input, copy]) =>
     Effect.gen(function* () {
       const action = Action.define("a", schema)
@@ -275,6 +319,10 @@ describe("Action.define", () => {
       const tree = (leaf) => Schema.Union([leaf, Schema.Array(Schema.suspend(() => tree(leaf)))])
       const action = Action.define("a", tree(Schema.suspend(() => Later)))
       const Later = Schema.Int
+      const chain = (leaf) => Schema.Union([leaf, Schema.Chunk(Schema.suspend(() => chain(leaf)))])
+      expect(yield* Action.define("a", chain(Whole)).digest(Chunk.of(refund))).toBe(
+        definedDigest("a", '[{"order":"A-1009"}]')
+      )
       expect(yield* action.digest([1, [2]])).toBe(definedDigest("a", "[1,[2]]"))
     })
   )

@@ -7,7 +7,7 @@ import { Argument } from "../Check.ts"
 import { MAX_JSON_BYTES, writePlainJson } from "../plainJson.ts"
 import { withoutFalseNulls, withoutUndefined } from "./absence.ts"
 import { likeness } from "./likeness.ts"
-import { type Outline, outlineOf } from "./Outline.ts"
+import { Position } from "./Position.ts"
 import { leastSize } from "./values.ts"
 
 export interface Encoded<A> {
@@ -30,11 +30,10 @@ const exactly = { onExcessProperty: "error" } as const
 export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const codec = Schema.toCodecJson(schema)
   const fromJson = Schema.decodeUnknownEffect(codec, exactly)
-  // Found at first use, since a suspended schema may name one that is declared after the action.
-  let outline: Outline | undefined
   const encoderOf = (target: Schema.Codec<A, unknown>) => {
     const encode = Schema.encodeUnknownEffect(target)
-    return (input: unknown) => Effect.catch(encode(input, exactly), () => encode(input))
+    const encodeBestFit = (input: unknown) => Effect.catch(encode(input, exactly), () => encode(input))
+    return (input: A) => Effect.catch(encodeBestFit(input), () => encodeBestFit(withoutUndefined(input)))
   }
   const [toJson, toEncoded] = [encoderOf(codec), encoderOf(schema)]
 
@@ -44,7 +43,7 @@ export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   }
 
   const roundTrip = Effect.fnUntraced(function* (input: A) {
-    const value = yield* Effect.catch(toJson(input), () => toJson(withoutUndefined(input)))
+    const value = yield* toJson(input)
     const json = yield* write(value)
     if (!json.includes(":null")) return yield* withCopy(json)
     // The JSON codec writes `undefined` as `null`, while `JSON.stringify` drops it. Dropping it here too keeps the
@@ -56,7 +55,7 @@ export const makeEncode = <A>(schema: Schema.Codec<A, unknown>): Encode<A> => {
   const encode = Effect.fnUntraced(function* (input: A) {
     if (leastSize(input) > MAX_JSON_BYTES) return yield* refusal("json_too_large")
     const first = yield* roundTrip(input)
-    const found = likeness(input, first.copy, first.parsed, (outline ??= outlineOf(schema.ast)))
+    const found = likeness(input, first.copy, Position.root(schema.ast, first.parsed))
     if (found === "blurred") return yield* refusal("ambiguous_input")
     if (found === "same") return first
 

@@ -2,79 +2,61 @@
 import * as Equal from "effect/Equal"
 import * as Predicate from "effect/Predicate"
 import { unredact } from "../unredact.ts"
-import type { Outline } from "./Outline.ts"
+import type { Position } from "./Position.ts"
 import { isCollection, isPlain } from "./values.ts"
 
 /** `adjusted` is a schema's own doing, such as lower-casing. `blurred` means that JSON lost what the value was. */
 export type Likeness = "same" | "adjusted" | "blurred"
 
-/** The part of `json` that holds a property of `value`. A value such as a `DateTime` is written as one scalar. */
-const placeOf = (key: string, value: object, json: unknown): unknown => {
-  if (Predicate.isObjectOrArray(json)) return Object.hasOwn(json, key) ? Reflect.get(json, key) : undefined
-  return Equal.isEqual(value) ? json : undefined
-}
+// NaN compares false with everything, so it would slip under any threshold that picks a class.
+const isAdjustable = (value: unknown): boolean =>
+  typeof value === "string" || typeof value === "bigint" || (typeof value === "number" && !Number.isNaN(value))
 
-/**
- * Compares an input with the copy decoded from its JSON. Keys outside the schema may be missing from the copy.
- *
- * A value may be adjusted only where the JSON has a place for it. Elsewhere, a different one is a default that
- * replaced it.
- */
-export const likeness = (input: unknown, copy: unknown, wholeJson: unknown, outline: Outline): Likeness => {
+/** Compares an input with the copy decoded from its JSON. Keys outside the schema may be missing from the copy. */
+export const likeness = (input: unknown, copy: unknown, root: Position): Likeness => {
   let isAdjusted = false
 
-  const mayAdjust = (json: unknown): boolean => {
+  const mayAdjust = (value: unknown, position: Position): boolean => {
     isAdjusted = true
-    return json !== undefined
+    return position.mayAdjust(value)
   }
 
-  const keepsItems = (items: ReadonlyArray<unknown>, copies: ReadonlyArray<unknown>, json: unknown): boolean =>
-    (items.length === copies.length || mayAdjust(json)) &&
-    copies.every((item, index) => keeps(items[index], item, Array.isArray(json) ? json[index] : undefined))
+  const keepsItems = (items: ReadonlyArray<unknown>, copies: ReadonlyArray<unknown>, position: Position): boolean =>
+    (items.length === copies.length || mayAdjust(items, position)) &&
+    copies.every((item, index) => item === items[index] || keeps(items[index], item, position.at(items, index)))
 
-  const keepsProperties = (before: object, after: object, json: unknown): boolean => {
+  const keepsProperties = (before: object, after: object, position: Position): boolean => {
     const kept = Predicate.isUint8Array(after) ? [] : Object.keys(after)
-    if (isPlain(after)) {
-      // A record reads nothing from a Date or Headers.
-      if (kept.length === 0 && Object.prototype.toString.call(before) !== "[object Object]") return false
-    } else {
-      // A Date, a URL or bytes hold their value out of sight, so only encoding them again can tell.
-      const hasPlace = mayAdjust(json)
-      if (kept.length === 0) return hasPlace || Equal.equals(before, after)
+    // A Date, a URL or bytes hold their value out of sight, so only encoding them again can tell.
+    isAdjusted ||= !isPlain(after)
+    if (kept.length === 0 && !isPlain(after)) return position.mayAdjust(before) || Equal.equals(before, after)
+    // A record reads nothing from a Date or Headers.
+    if (kept.length === 0 && Object.prototype.toString.call(before) !== "[object Object]") return false
+
+    const isKept = (key: string): boolean => {
+      const given: unknown = Reflect.get(before, key)
+      const decoded: unknown = Reflect.get(after, key)
+      return given === decoded || keeps(given, decoded, position.at(before, key))
     }
     const isLost = (key: string): boolean =>
-      !Object.hasOwn(after, key) &&
-      Reflect.get(before, key) !== undefined &&
-      outline.mayDeclare(key, kept, json !== undefined)
-    return (
-      kept.every((key) => keeps(Reflect.get(before, key), Reflect.get(after, key), placeOf(key, after, json))) &&
-      !Object.keys(before).some(isLost)
-    )
+      !Object.hasOwn(after, key) && Reflect.get(before, key) !== undefined && !position.isExtra(before, key)
+    return kept.every(isKept) && !Object.keys(before).some(isLost)
   }
 
-  const keeps = (given: unknown, decoded: unknown, json: unknown): boolean => {
-    if (given === decoded) return true
+  const keeps = (given: unknown, decoded: unknown, position: Position): boolean => {
     const before = unredact(given)
     const after = unredact(decoded)
-    if (Predicate.isObjectOrArray(before) && Predicate.isObjectOrArray(after)) {
-      if (Equal.isEqual(after) && Equal.equals(before, after)) return true
-      const keepsClass = isPlain(after) ? !isCollection(before) : Reflect.getPrototypeOf(after)?.isPrototypeOf(before)
-      if (keepsClass !== true) return false
-      return isCollection(before) && isCollection(after)
-        ? keepsItems(Array.from(before), Array.from(after), json)
-        : keepsProperties(before, after, json)
-    }
     if (before === after) return true
-    const isAdjustable = typeof after === "string" || typeof after === "bigint" || typeof after === "number"
-    // NaN compares false with everything, so it would slip under any threshold that picks a class.
-    return (
-      isAdjustable &&
-      typeof before === typeof after &&
-      !Number.isNaN(after) &&
-      !outline.isTag(before) &&
-      mayAdjust(json)
-    )
+    if (!Predicate.isObjectOrArray(before) || !Predicate.isObjectOrArray(after)) {
+      return typeof before === typeof after && isAdjustable(after) && mayAdjust(before, position)
+    }
+    if (Equal.isEqual(after) && Equal.equals(before, after)) return true
+    const keepsClass = isPlain(after) ? !isCollection(before) : Reflect.getPrototypeOf(after)?.isPrototypeOf(before)
+    if (keepsClass !== true) return false
+    return isCollection(before) && isCollection(after)
+      ? keepsItems(Array.from(before), Array.from(after), position)
+      : keepsProperties(before, after, position)
   }
 
-  return keeps(input, copy, wholeJson) ? (isAdjusted ? "adjusted" : "same") : "blurred"
+  return keeps(input, copy, root) ? (isAdjusted ? "adjusted" : "same") : "blurred"
 }
