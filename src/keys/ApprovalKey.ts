@@ -12,7 +12,7 @@ import { Setting } from "../core/internal/Check.ts"
 import * as Crypto from "../core/internal/crypto.ts"
 import * as Format from "../core/internal/Format.ts"
 import { unredact } from "../core/internal/unredact.ts"
-import { ApprovalKey, readHmacSecret } from "./internal/Key.ts"
+import { ApprovalKey, hmacMaterial, readHmacSecret } from "./internal/Key.ts"
 
 export type { ApprovalKey }
 
@@ -45,10 +45,7 @@ export const hmac = (
   bytes: Uint8Array | Redacted.Redacted<Uint8Array>,
   options?: Options
 ): Effect.Effect<ApprovalKey, ApprovalInvalidConfiguration> =>
-  Setting.run(
-    () =>
-      new ApprovalKey({ algorithm: "hmac-sha256", secret: Crypto.secretKey(readHmacSecret(bytes)) }, readRoles(options))
-  )
+  Setting.run(() => new ApprovalKey(hmacMaterial(readHmacSecret(bytes)), readRoles(options)))
 
 /**
  * An Ed25519 key, from a `KeyObject` or PEM text. A private key signs and verifies; a public key only verifies.

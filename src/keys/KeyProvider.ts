@@ -17,7 +17,7 @@ import {
 import { Setting } from "../core/internal/Check.ts"
 import { unredact } from "../core/internal/unredact.ts"
 import * as ApprovalKey from "./ApprovalKey.ts"
-import { readKey } from "./internal/Key.ts"
+import { isBlank, readKey } from "./internal/Key.ts"
 import { type Lookup, type LookupError, toProvider } from "./internal/lookup.ts"
 
 /** Bytes stand for an HMAC key that serves every role. */
@@ -33,13 +33,14 @@ export class KeyProvider extends Context.Service<KeyProvider, { readonly get: Lo
 /** The id of a key that was given without one, and the id that signers use unless told otherwise. */
 export const DEFAULT_KEY_ID = "default"
 
-// A lookup can give an array that the application has since wiped, and anyone could sign with that.
-const isWiped = (bytes: unknown): boolean => Predicate.isUint8Array(bytes) && bytes.every((byte) => byte === 0)
-
-const found = (key: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, LookupError> =>
-  Predicate.isNullish(key)
-    ? Effect.fail(new ApprovalUnknownKey())
-    : Setting.run(() => (isWiped(unredact(key)) ? Setting.refuse("invalid_key", "key") : readKey(key)))
+const found = (given: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, LookupError> => {
+  if (Predicate.isNullish(given)) return Effect.fail(new ApprovalUnknownKey())
+  return Setting.run(() => {
+    const key = readKey(given)
+    // A lookup can read an array that the application has since wiped, and anyone could sign with that.
+    return isBlank(key) ? Setting.refuse("invalid_key", "key") : key
+  })
+}
 
 const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] =>
   toProvider((keyId) => {
@@ -74,7 +75,7 @@ const isMap = (keys: KeyMap): keys is ReadonlyMap<string, Key> => Predicate.isFu
 /**
  * Keys by id, from a `Map` or a record that is read on every lookup, so rotation needs no restart.
  *
- * Bytes are read on every lookup too, so wiping them disables the key. An `ApprovalKey` holds its own copy.
+ * Bytes are read on every lookup too, and are refused once wiped. To retire a key, delete its entry.
  *
  * @example
  * ```ts

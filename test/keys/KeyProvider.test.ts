@@ -63,7 +63,8 @@ describe("KeyProvider", () => {
 
   it.effect.each([
     ["layerMap", (bytes) => KeyProvider.layerMap({ default: bytes })],
-    ["a lookup", (bytes) => KeyProvider.layer(() => Effect.succeed(Redacted.make(bytes)))]
+    ["a lookup", (bytes) => KeyProvider.layer(() => Effect.succeed(Redacted.make(bytes)))],
+    ["a lookup that adds roles", (bytes) => KeyProvider.layer(() => ApprovalKey.hmac(bytes, { roles: [finance] }))]
   ])("%s refuses bytes that have been wiped, so that nobody can sign with zeros", ([, keysFor]) => {
     const bytes = Buffer.concat([Buffer.alloc(1), randomBytes(31)])
     return Effect.gen(function* () {

@@ -11,6 +11,8 @@ export type Algorithm = "hmac-sha256" | "ed25519"
 interface Material {
   readonly algorithm: Algorithm
   readonly secret: Crypto.KeyObject
+  /** Whether it was made from bytes that were all zero. */
+  readonly isBlank?: boolean
 }
 
 let materialOf: (key: ApprovalKey) => Material
@@ -60,6 +62,12 @@ export const readHmacSecret = (input: unknown): Uint8Array => {
   return Setting.refuse("invalid_key", "key")
 }
 
+export const hmacMaterial = (bytes: Uint8Array): Material => ({
+  algorithm: "hmac-sha256",
+  secret: Crypto.secretKey(bytes),
+  isBlank: bytes.every((byte) => byte === 0)
+})
+
 // A live map is read on every call, so each array is imported once, for as long as its bytes stay the same.
 const imported = new WeakMap<Uint8Array, { readonly bytes: Uint8Array; readonly key: ApprovalKey }>()
 
@@ -73,12 +81,14 @@ export const readKey = (input: unknown): ApprovalKey => {
   }
 
   const bytes = readHmacSecret(given)
-  const key = new ApprovalKey({ algorithm: "hmac-sha256", secret: Crypto.secretKey(bytes) }, undefined)
+  const key = new ApprovalKey(hmacMaterial(bytes), undefined)
   imported.set(bytes, { bytes: new Uint8Array(bytes), key })
   return key
 }
 
 export const servesRole = (key: ApprovalKey, role: string): boolean => key.roles?.includes(role) ?? true
+
+export const isBlank = (key: ApprovalKey): boolean => materialOf(key).isBlank === true
 
 export const canSign = (key: ApprovalKey): boolean => materialOf(key).secret.type !== "public"
 
