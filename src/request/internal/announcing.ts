@@ -11,11 +11,10 @@ export type Announce = <E, R>(id: string, notify: Effect.Effect<unknown, E, R>) 
 
 export const needsAnnouncing = ({ isAnnounced, state }: Entry): boolean => state === "pending" && !isAnnounced
 
-export const makeAnnounce = Effect.fnUntraced(function* (
-  database: Database["Service"]
-): Effect.fn.Return<Announce, never, Scope.Scope> {
+export const makeAnnounce = Effect.fnUntraced(function* (database: Database["Service"]): Effect.fn.Return<Announce> {
   // Tool calls run in parallel, and a model may repeat one. The repeat waits, and takes over if the first call fails.
-  const turns = yield* RcMap.make({ lookup: (_id: string) => Semaphore.make(1) })
+  // The map holds nothing to release, so its scope is never closed.
+  const turns = yield* Scope.provide(RcMap.make({ lookup: (_id: string) => Semaphore.make(1) }), Scope.makeUnsafe())
 
   const announce: Announce = Effect.fnUntraced(function* (id, notify) {
     if (!needsAnnouncing(yield* find(database, id))) return

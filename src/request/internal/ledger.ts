@@ -2,7 +2,6 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import type { Scope } from "effect/Scope"
 import type { Action } from "../../core/Action.ts"
 import type * as Failure from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
@@ -41,9 +40,7 @@ const outcomeOf = (exit: Exit.Exit<unknown, unknown>): Transitions.Outcome | und
   return exit.cause.reasons.every(Cause.isFailReason) ? "failed" : undefined
 }
 
-type Needs = Database | KeyProvider | QuorumEvaluator | Scope
-
-export const make: Effect.Effect<Service, never, Needs> = Effect.gen(function* () {
+export const make: Effect.Effect<Service, never, Database | KeyProvider | QuorumEvaluator> = Effect.gen(function* () {
   const database = yield* Database
   const keys = yield* KeyProvider
   const { policyOf } = yield* QuorumEvaluator
