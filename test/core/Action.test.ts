@@ -130,6 +130,7 @@ describe("Action.define", () => {
   )
 
   class Memo extends Schema.Class<Memo>("Memo")(Line.fields) {}
+  class Row extends Schema.Class<Row>("Row")(Refund.schema.fields) {}
   const untagged = (tag) => Schema.Struct({ _tag: Schema.tagDefaultOmit(tag) })
   const Whole = Schema.Struct({ order: Schema.String })
   const WholeOrPart = Schema.Union([Whole, Refund.schema])
@@ -211,6 +212,8 @@ describe("Action.define", () => {
       { order: "a", dryRun: true }
     ],
     ["a number that a mapping forgets", mapped(Refund.schema, (json) => ({ ...json, cents: 1 })), refund],
+    ["such a number in a class", mapped(Row, (json) => ({ ...json, cents: 1 })), new Row(refund)],
+    ["a choice that a mapping changes", through(Schema.Literals(["soft", "hard"]), () => "hard"), "soft"],
     [
       "a tag that a mapping changes",
       through(Steps, (step) => ({ ...step, _tag: "Delete" })),
@@ -219,6 +222,8 @@ describe("Action.define", () => {
     ["an enum that a mapping changes", through(Schema.Enum({ Soft: 0, Hard: 1 }), () => 1), 0],
     ["free-form data that a default would replace", omitting(Schema.Unknown, {}), { a: { dryRun: true } }],
     ["such text with an encoding of its own", omitting(Schema.Array(Lower), ["all"]), { a: ["one"] }],
+    ["such text directly under the key", omitting(Lower, "all"), { a: "one" }],
+    ["such text under a union", omitting(Schema.NullOr(Schema.Array(Lower)), ["all"]), { a: ["one"] }],
     ["Headers under a record", Labels, new Headers({ a: "b" })],
     [
       "a key that a member with the same tag would keep",
@@ -228,6 +233,7 @@ describe("Action.define", () => {
     ["NaN", Schema.Array(Schema.Number), [1, NaN]],
     ["a key that the wrong member of a union would drop", WholeOrPart, { ...refund, extra: 1 }],
     ["such a key further down", Nested, { list: [Option.some({ ...refund, extra: 1 })] }],
+    ["a Date that moves at every encoding", through(Schema.Date, (date) => new Date(+date + 1)), new Date(0)],
     ["a value that changes at every decoding", Schema.String.pipe(Schema.decodeTo(Schema.String, appending)), "a"]
   ])("refuses %s", ([, schema, input]) =>
     Effect.map(codeOf(Action.define("a", schema).digest(input)), (code) => expect(code).toBe("ambiguous_input"))
@@ -262,6 +268,7 @@ describe("Action.define", () => {
       { a: [1.9] },
       { a: [2] }
     ],
+    ["a rounded bigint", through(Schema.BigInt, (wei) => wei - (wei % 10n)), 19n, 10n],
     ["a list without repeats", through(Schema.Array(Schema.Int), (items) => [...new Set(items)]), [1, 1], [1]],
     ["a time in whole seconds", Schema.DateTimeUtcFromHttpDate, DateTime.makeUnsafe(1234), DateTime.makeUnsafe(1000)],
     ["JSON without undefined, beside a null", Schema.Json, { a: undefined, b: null }, { b: null }],
@@ -306,6 +313,7 @@ describe("Action.define", () => {
       let bomb = []
       for (let level = 0; level < 60; level++) bomb = [bomb, bomb]
       expect(yield* codeOf(Action.define("a", Tree).digest(bomb))).toBe("json_too_large")
+      expect(yield* Effect.flip(Refund.digest({}))).toMatchObject({ code: "invalid_input", field: "input" })
       expect(yield* Refund.digest({ ...refund, cycle })).toBe(yield* Refund.digest(refund))
       expect(yield* codeOf(Action.define("a", FreeForm).digest({ cycle, a: undefined }))).toBe("invalid_input")
       expect(yield* codeOf(Action.define("a", FreeForm).digest({ a: [undefined] }))).toBe("invalid_input")
