@@ -1,6 +1,7 @@
-export * as Action from "./core/Action.ts"
+export * as Action from "./action/Action.ts"
 export * as ApprovalError from "./core/ApprovalError.ts"
 export * as Digest from "./core/Digest.ts"
+export type { RunOptions, Work } from "./core/internal/running.ts"
 export type { TimeSpan } from "./core/internal/time.ts"
 export type { Serialized } from "./core/internal/wire.ts"
 export * as Role from "./core/Role.ts"

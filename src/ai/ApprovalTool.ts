@@ -6,15 +6,16 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import type { Action } from "../core/Action.ts"
+import type { Action } from "../action/Action.ts"
 import { Argument } from "../core/internal/Check.ts"
 import * as Format from "../core/internal/Format.ts"
-import { snapshotOf } from "../core/internal/action/snapshotOf.ts"
+import { snapshotOf } from "../action/internal/snapshotOf.ts"
 import { readMillis, type TimeSpan } from "../core/internal/time.ts"
 import * as ApprovalLedger from "../request/ApprovalLedger.ts"
 import type { ApprovalRequest } from "../request/ApprovalRequest.ts"
 import { fromState, refused } from "./internal/results.ts"
 import type * as ToolResult from "./ToolResult.ts"
+import { expectHandler, perform } from "../core/internal/running.ts"
 
 /** Who asks, and under which key. */
 export interface Proposal extends ApprovalLedger.OpenOptions {
@@ -115,11 +116,13 @@ export const make = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 = ne
   handler: ApprovalLedger.Handler<Input, A, E, R>
 ): ApprovalTool<Input, A, E, R, E1 | E2, R1 | R2> => {
   const run = (requestId: string, input: Input) =>
-    Argument.run(() => Argument.expect(Format.callback, handler, "handler")).pipe(
+    Argument.run(() => expectHandler(handler)).pipe(
       Effect.andThen(
-        ApprovalLedger.execute(action, input, requestId, (approved, context) => own(handler(approved, context)))
+        ApprovalLedger.execute(action, input, requestId, (approved, context) =>
+          Effect.map(own(perform<A, E, R>(() => handler(approved, context))), (result) => ({ result }))
+        )
       ),
-      Effect.map((result): ToolResult.ToolResult<A> => ({ status: "executed", requestId, result })),
+      Effect.map(({ result }): ToolResult.ToolResult<A> => ({ status: "executed", requestId, result })),
       Effect.catchTag("ApprovalWrongState", ({ state }) => Effect.succeed(fromState(state, requestId)))
     )
 

@@ -53,7 +53,9 @@ const readExpiry = ({ expiresAt, expiresIn }: IssueOptions, issuedAt: number): u
 const issuing = operation("ConsentIssuer.issue")
 
 const make = Effect.fnUntraced(function* (options: Options) {
-  const keyId = yield* Setting.run(() => Setting.optional(Format.identifier, options.keyId, "key_id") ?? DEFAULT_KEY_ID)
+  const keyId = yield* Setting.run(
+    () => Setting.optional(Format.identifier, Setting.only(options, ["keyId"]).keyId, "key_id") ?? DEFAULT_KEY_ID
+  )
   const keys = yield* KeyProvider
   const nonces = yield* NonceSource
 

@@ -80,6 +80,7 @@ const expectRecord = <A>(value: A): A =>
 
 const make = Effect.fnUntraced(function* <R>(options: Options<R>) {
   const { audit, client, fallback, targets } = yield* Setting.run(() => {
+    Setting.only(options, ["client", "resource", "scope", "tools", "audit"])
     const own = readTarget(options, { resource: "openmed://mcp", scope: "mcp:state-changing" })
     const tools = Object.entries(expectRecord(options.tools ?? {}))
     Setting.optional(Format.callback, options.audit, "audit")
@@ -87,7 +88,12 @@ const make = Effect.fnUntraced(function* <R>(options: Options<R>) {
       audit: options.audit ?? (() => Effect.void),
       client: Setting.expect(Format.identifier, options.client, "client"),
       fallback: own,
-      targets: new Map(tools.map(([tool, target]) => [tool, readTarget(expectRecord(target), own)]))
+      targets: new Map(
+        tools.map(([tool, target]) => [
+          tool,
+          readTarget(Setting.only(expectRecord(target), ["resource", "scope"]), own)
+        ])
+      )
     }
   })
   const verifier = yield* ConsentVerifier

@@ -53,7 +53,11 @@ const verifying = operation("ConsentVerifier.verify")
 
 const make = Effect.fnUntraced(function* (options: Options) {
   const skew = yield* Setting.run(() =>
-    Setting.optional(Format.skewSeconds, options.clockSkewSeconds, "clock_skew_seconds")
+    Setting.optional(
+      Format.skewSeconds,
+      Setting.only(options, ["clockSkewSeconds"]).clockSkewSeconds,
+      "clock_skew_seconds"
+    )
   )
   const verifyAndClaim = makeVerify(yield* KeyProvider, yield* NonceStore, skew ?? 0)
   const consumed = new ExpiringKeys()

@@ -21,8 +21,8 @@ export interface Options {
   readonly roles?: ReadonlyArray<string> | undefined
 }
 
-const readRoles = (options: Options | undefined): ReadonlyArray<string> | undefined => {
-  const roles = options?.roles
+const readRoles = (options: Options = {}): ReadonlyArray<string> | undefined => {
+  const { roles } = Setting.only(options, ["roles"])
   if (roles === undefined) return undefined
   if (!Array.isArray(roles)) return Setting.refuse("invalid_roles", "roles")
   return Object.freeze(Array.from(roles, (role) => Setting.expect(Format.role, role, "roles")))

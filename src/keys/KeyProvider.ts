@@ -3,6 +3,7 @@
  *
  * @module
  */
+import * as Cause from "effect/Cause"
 import * as Config from "effect/Config"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -10,14 +11,14 @@ import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import type * as Redacted from "effect/Redacted"
 import {
-  type ApprovalInvalidConfiguration,
+  ApprovalInvalidConfiguration,
   ApprovalKeyProviderUnavailable,
   ApprovalUnknownKey
 } from "../core/ApprovalError.ts"
 import { Setting } from "../core/internal/Check.ts"
 import { unredact } from "../core/internal/unredact.ts"
 import * as ApprovalKey from "./ApprovalKey.ts"
-import { isBlank, readKey } from "./internal/Key.ts"
+import { readKey } from "./internal/Key.ts"
 import { type Lookup, type LookupError, toProvider } from "./internal/lookup.ts"
 
 /** Bytes stand for an HMAC key that serves every role. */
@@ -35,11 +36,7 @@ export const DEFAULT_KEY_ID = "default"
 
 const found = (given: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, LookupError> => {
   if (Predicate.isNullish(given)) return Effect.fail(new ApprovalUnknownKey())
-  return Setting.run(() => {
-    const key = readKey(given)
-    // A lookup can read an array that the application has since wiped, and anyone could sign with that.
-    return isBlank(key) ? Setting.refuse("invalid_key", "key") : key
-  })
+  return Setting.run(() => readKey(given))
 }
 
 const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] =>
@@ -117,7 +114,10 @@ export const layer = <R = never>(
       get: (keyId) =>
         Effect.suspend(() => lookup(keyId)).pipe(
           Effect.provideContext(services),
-          Effect.catchCause(() => new ApprovalKeyProviderUnavailable()),
+          Effect.catchCause((cause): Effect.Effect<never, LookupError> => {
+            const error = Cause.squash(cause)
+            return error instanceof ApprovalInvalidConfiguration ? error : new ApprovalKeyProviderUnavailable()
+          }),
           Effect.flatMap(found)
         )
     })

@@ -13,6 +13,7 @@ import * as Layer from "effect/Layer"
 import { ConsentPolicy } from "../consent/ConsentPolicy.ts"
 import { ApprovalInvalidConfiguration } from "../core/ApprovalError.ts"
 import { type Gate, install, type Rules, type Server } from "./internal/gate.ts"
+import { Setting } from "../core/internal/Check.ts"
 
 export { DENIED, RECEIPT_KEY } from "./internal/gate.ts"
 
@@ -29,9 +30,10 @@ const isNotReadOnly: Rules["needsReceipt"] = (tool) => tool.annotations?.readOnl
 // A second gate on one server would see every receipt as a replay.
 const gates = new WeakMap<Server, Rules & { readonly installed: Effect.Effect<Gate, never, McpServer.McpServer> }>()
 
-const make = Effect.fnUntraced(function* (options: Options | undefined) {
+const make = Effect.fnUntraced(function* (options: Options = {}) {
+  yield* Setting.run(() => Setting.only(options, ["needsReceipt"]))
   const server = yield* McpServer.McpServer
-  const rules: Rules = { policy: yield* ConsentPolicy, needsReceipt: options?.needsReceipt ?? isNotReadOnly }
+  const rules: Rules = { policy: yield* ConsentPolicy, needsReceipt: options.needsReceipt ?? isNotReadOnly }
   const installed = yield* Effect.cached(install(server, rules))
   const gate = gates.get(server) ?? { ...rules, installed }
   gates.set(server, gate)

@@ -43,13 +43,17 @@ export const claim = (nonceDigest: string, window: ClaimWindow): Effect.Effect<b
  * const Nonces = NonceStore.layerMemory({ capacity: 10_000 })
  * ```
  */
-export const layerMemory = (options?: {
-  readonly capacity?: number | undefined
-}): Layer.Layer<NonceStore, ApprovalInvalidConfiguration> =>
+export const layerMemory = (
+  options: {
+    readonly capacity?: number | undefined
+  } = {}
+): Layer.Layer<NonceStore, ApprovalInvalidConfiguration> =>
   Layer.effect(
     NonceStore,
     Setting.run(() => ({
-      claim: makeMemoryClaim(Setting.optional(Format.capacity, options?.capacity, "capacity") ?? 1_000_000)
+      claim: makeMemoryClaim(
+        Setting.optional(Format.capacity, Setting.only(options, ["capacity"]).capacity, "capacity") ?? 1_000_000
+      )
     }))
   )
 

@@ -8,7 +8,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Action } from "../core/Action.ts"
+import type { Action } from "../action/Action.ts"
 import type { ApprovalStoreUnavailable, ApprovalTooLate, ApprovalWrongState } from "../core/ApprovalError.ts"
 import type { Database } from "../database/Database.ts"
 import type { KeyProvider } from "../keys/KeyProvider.ts"
@@ -33,6 +33,7 @@ export type {
   StatusError,
   SubmitError
 } from "./internal/Service.ts"
+import type { RunOptions } from "../core/internal/running.ts"
 export type { HistoryEvent, ListOptions, OpenOptions, Page, Status }
 
 /** The service. Build it with {@link layer}. */
@@ -103,9 +104,10 @@ export const execute = <Input, A, E, R>(
   action: Action<Input>,
   input: NoInfer<Input>,
   id: string,
-  handler: Types.Handler<Input, A, E, R>
+  handler: Types.Handler<Input, A, E, R>,
+  options?: RunOptions
 ): Effect.Effect<A, E | Types.ExecuteError, R | ApprovalLedger> =>
-  ApprovalLedger.use((ledger) => ledger.execute(action, input, id, handler))
+  ApprovalLedger.use((ledger) => ledger.execute(action, input, id, handler, options))
 
 /** Ends a request before its execution starts. One that has already ended unexecuted is left as it is. */
 export const cancel = (

@@ -26,6 +26,7 @@ import * as QuorumStore from "../quorum/QuorumStore.ts"
 import * as ApprovalLedger from "../request/ApprovalLedger.ts"
 import * as ApprovalSigner from "../token/ApprovalSigner.ts"
 import * as ApprovalVerifier from "../token/ApprovalVerifier.ts"
+import { Setting } from "../core/internal/Check.ts"
 
 /** The fixed key, under the id `default`. It also serves as a secret for `Principal.pseudonym`. */
 export const key: Uint8Array = new TextEncoder().encode("effect-approvals: a key for tests only")
@@ -84,23 +85,27 @@ const countingNonces = (): Layer.Layer<never> => {
  * ```
  */
 export const layer = (options: Options = {}): Layer.Layer<Services, BuildError> =>
-  Layer.suspend(() =>
-    Layer.mergeAll(
-      ApprovalSigner.layer(),
-      ApprovalVerifier.layer(),
-      ApprovalLedger.layer(),
-      QuorumStore.layerDatabase,
-      ConsentIssuer.layer(),
-      Layer.provideMerge(ConsentPolicy.layer(options.consent ?? { client }), ConsentVerifier.layer())
-    ).pipe(
-      Layer.provideMerge([
-        QuorumEvaluator.layer(options.policies ?? []),
-        options.keys ?? KeyProvider.layerKey(key),
-        options.nonceStore ?? NonceStore.layerMemory(),
-        // Counting from 1 again would collide with what a store of the test's own has kept.
-        (options.database ?? options.nonceStore) === undefined ? countingNonces() : Layer.empty
-      ]),
-      Layer.provideMerge(options.database ?? memoryDatabase())
+  Layer.unwrap(
+    Effect.map(
+      Setting.run(() => Setting.only(options, ["policies", "consent", "keys", "nonceStore", "database"])),
+      () =>
+        Layer.mergeAll(
+          ApprovalSigner.layer(),
+          ApprovalVerifier.layer(),
+          ApprovalLedger.layer(),
+          QuorumStore.layerDatabase,
+          ConsentIssuer.layer(),
+          Layer.provideMerge(ConsentPolicy.layer(options.consent ?? { client }), ConsentVerifier.layer())
+        ).pipe(
+          Layer.provideMerge([
+            QuorumEvaluator.layer(options.policies ?? []),
+            options.keys ?? KeyProvider.layerKey(key),
+            options.nonceStore ?? NonceStore.layerMemory(),
+            // Counting from 1 again would collide with what a store of the test's own has kept.
+            (options.database ?? options.nonceStore) === undefined ? countingNonces() : Layer.empty
+          ]),
+          Layer.provideMerge(options.database ?? memoryDatabase())
+        )
     )
   )
 

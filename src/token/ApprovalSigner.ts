@@ -68,7 +68,7 @@ const issuing = operation("ApprovalSigner.issue")
 const make = Effect.fnUntraced(function* (options: Options) {
   const { keyId, limits } = yield* Setting.run(() => ({
     keyId: Setting.optional(Format.keyId, options.keyId, "key_id") ?? KeyProvider.DEFAULT_KEY_ID,
-    limits: readLimits(options)
+    limits: readLimits(Setting.only(options, ["keyId", "maxLifetimeSeconds", "clockSkewSeconds"]))
   }))
   const lookUp = directLookupOf(yield* KeyProvider.KeyProvider)
   const nonces = yield* NonceSource

@@ -8,11 +8,11 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Action } from "../core/Action.ts"
+import type { Action } from "../action/Action.ts"
 import type { ApprovalInvalidConfiguration } from "../core/ApprovalError.ts"
 import { Argument, Setting } from "../core/internal/Check.ts"
 import * as Format from "../core/internal/Format.ts"
-import { snapshotOf } from "../core/internal/action/snapshotOf.ts"
+import { snapshotOf } from "../action/internal/snapshotOf.ts"
 import { operation } from "../core/internal/telemetry.ts"
 import { DEFAULT_KEY_ID, KeyProvider } from "../keys/KeyProvider.ts"
 import { NonceStore } from "../nonce/NonceStore.ts"
@@ -21,6 +21,7 @@ import type * as ApprovalToken from "./ApprovalToken.ts"
 import { type ApprovalAuthorization, mint } from "./internal/Authorization.ts"
 import { type ConsumeError, type Expected, makeConsume } from "./internal/consume.ts"
 import { readLimits, type ValidityOptions } from "./internal/validity.ts"
+import { expectHandler, perform, type RunOptions, type Work } from "../core/internal/running.ts"
 
 export type { ConsumeError, Expected }
 
@@ -50,7 +51,7 @@ const dispatching = operation("ApprovalVerifier.dispatch")
 
 const make = Effect.fnUntraced(function* (options: Options) {
   const settings = yield* Setting.run(() => ({
-    limits: readLimits(options),
+    limits: readLimits(Setting.only(options, ["allowV1", "legacyKeyId", "maxLifetimeSeconds", "clockSkewSeconds"])),
     allowV1: Setting.optional(Format.flag, options.allowV1, "allow_v1") ?? false,
     legacyKeyId: Setting.optional(Format.keyId, options.legacyKeyId, "key_id") ?? DEFAULT_KEY_ID
   }))
@@ -96,14 +97,21 @@ export const consumeAuthorization: Consume<ApprovalAuthorization, ApprovalVerifi
 const consumeAndRun = <A, E, R>(
   token: ApprovalToken.Input,
   expected: Expected,
-  run: (receipt: ApprovalReceipt) => Effect.Effect<A, E, R>
+  run: (receipt: ApprovalReceipt) => Effect.Effect<A, E, R>,
+  { interruptible }: RunOptions
 ): Effect.Effect<Dispatched<A>, E | ConsumeError, R | ApprovalVerifier> =>
-  dispatching.tracedGate(consume(token, expected), (receipt) =>
-    Effect.map(run(receipt), (result) => ({ result, receipt }))
-  )
+  dispatching.tracedGate({
+    claim: consume(token, expected),
+    run: (receipt) =>
+      Effect.map(
+        perform(() => run(receipt)),
+        (result) => ({ result, receipt })
+      ),
+    interruptible
+  })
 
 /**
- * Uses a token up, then runs an effect. The token stays used if the effect fails or is interrupted.
+ * Uses a token up, then runs an effect. The token stays used if the effect fails. Interrupting the caller waits for both.
  *
  * Nothing ties the effect to the digest but you. {@link guard} computes the digest from the handler's own input.
  *
@@ -119,17 +127,22 @@ const consumeAndRun = <A, E, R>(
 export const dispatch = <A, E, R>(
   token: ApprovalToken.Input,
   expected: Expected,
-  effect: Effect.Effect<A, E, R>
+  effect: Work<A, E, R>,
+  options: RunOptions = {}
 ): Effect.Effect<Dispatched<A>, E | ConsumeError, R | ApprovalVerifier> =>
   Effect.flatMapEager(
-    Argument.run(() => Argument.expect({ code: "invalid_options", is: Effect.isEffect }, effect, "effect")),
-    () => consumeAndRun(token, expected, () => effect)
+    Argument.run(() => {
+      Argument.only(options, ["interruptible"])
+      Argument.expect({ code: "invalid_options", is: Effect.isEffect }, effect, "effect")
+    }),
+    () => consumeAndRun<A, E, R>(token, expected, () => effect, options)
   )
 
 /**
  * Wraps a handler so that it runs only with a token for its exact input.
  *
  * The handler gets a copy of the input decoded from what was hashed, so it sees nothing that was not approved.
+ * Interrupting the caller waits for the handler to end.
  *
  * @example
  * ```ts
@@ -146,8 +159,8 @@ export const dispatch = <A, E, R>(
 export const guard =
   <Input, A, E, R>(
     action: Action<Input>,
-    options: { readonly reviewerRole: string },
-    handler: (input: Input, context: { readonly receipt: ApprovalReceipt }) => Effect.Effect<A, E, R>
+    options: RunOptions & { readonly reviewerRole: string },
+    handler: (input: Input, context: { readonly receipt: ApprovalReceipt }) => Work<A, E, R>
   ): ((
     input: Input,
     token: ApprovalToken.Input
@@ -156,9 +169,11 @@ export const guard =
     Effect.flatMap(snapshotOf(action, input), (approved) =>
       Effect.flatMap(
         Argument.run(() => {
-          Argument.expect(Format.callback, handler, "handler")
+          Argument.only(options, ["reviewerRole", "interruptible"])
+          expectHandler(handler)
           return { actionDigest: approved.digest, reviewerRole: options.reviewerRole }
         }),
-        (expected) => consumeAndRun(token, expected, (receipt) => handler(approved.input, { receipt }))
+        (expected) =>
+          consumeAndRun<A, E, R>(token, expected, (receipt) => handler(approved.input, { receipt }), options)
       )
     )

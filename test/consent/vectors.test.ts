@@ -25,7 +25,7 @@ describe("OpenMed's consent vectors", () => {
       const fields = camelCased(JSON.parse(step.receipt))
       const issued = yield* Effect.provide(
         ConsentIssuer.issue({ ...fields, arguments: step.arguments }),
-        Layer.provide(ConsentIssuer.layer(fields), keysOf(vector))
+        Layer.provide(ConsentIssuer.layer({ keyId: fields.keyId }), keysOf(vector))
       )
       expect(JSON.parse(ConsentReceipt.serialize(issued))).toEqual(JSON.parse(step.receipt))
     })

@@ -98,6 +98,6 @@ it("the main entry point loads no database driver", async () => {
     const loaded = []
     registerHooks({ resolve: (name, context, next) => (loaded.push(name), next(name, context)) })
     await import("effect-approvals")
-    console.log(loaded.includes("canonicalize"), loaded.filter((name) => /^(@effect.sql|node:sqlite)/.test(name)).length)`
+    console.log(loaded.includes("effect/Schema"), loaded.filter((name) => /^(@effect.sql|node:sqlite)/.test(name)).length)`
   expect((await run(process.execPath, ["--input-type=module", "--eval", script], { env: {} })).stdout).toBe("true 0\n")
 })

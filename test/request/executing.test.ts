@@ -48,9 +48,7 @@ onEachEngine("execute", (newPlace) => {
       const restarted = Effect.provide(servicesAt(newPlace()))
       const request = yield* restarted(approvedRefund())
       const { idempotencyKey } = yield* restarted(ApprovalLedger.status(request.id))
-      const execute = ApprovalLedger.execute(Refund, { ...refund, payee: "x" }, request.id, (...args) =>
-        Effect.succeed(args)
-      )
+      const execute = ApprovalLedger.execute(Refund, refund, request.id, (...args) => Effect.succeed(args))
       expect(yield* restarted(execute)).toEqual([refund, { idempotencyKey }])
       expect(yield* restarted(outcomeOf(execute))).toBe("wrong_state succeeded")
     })
@@ -100,14 +98,13 @@ onEachEngine("execute", (newPlace) => {
       note: Schema.optional(Schema.String)
     })
     const action = Action.define("refund", schema)
-    const wire = Schema.fromJsonString(Schema.toCodecJson(schema))
     const input = { cents: 5000, due: new Date(0), email: "Payee@Example.org", note: undefined }
-    const received = yield* Schema.decodeEffect(wire)(yield* Schema.encodeEffect(wire)(input))
+    const received = yield* action.decode((yield* action.snapshot(input)).json)
     const request = yield* approveAs(action, input, received)
     expect(yield* ApprovalLedger.execute(action, input, request.id, Effect.succeed)).toStrictEqual({
       cents: 5000,
       due: new Date(0),
-      email: "payee@example.org"
+      email: "Payee@Example.org"
     })
   })
 

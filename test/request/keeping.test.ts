@@ -61,7 +61,7 @@ onEachEngine("the ledger", (newPlace) => {
       [openRefund({ expiresIn: 3600 }), "invalid_duration", "expires_in"],
       [openRefund({ expiresIn: "999 millis" }), "invalid_expiry", "expires_in"],
       [openRefund({ key: "" }), "invalid_identifier", "key"],
-      [openAs(Action.define("send_money", Refund.schema), refund), "invalid_action_class", "action_class"],
+      [openAs(Action.define("2fa", Refund.schema), refund), "invalid_action_class", "action_class"],
       [openAs(Action.define("other", Refund.schema), refund), "unknown_action_class", "action_class"],
       [ApprovalLedger.status("' OR 1=1 --"), "invalid_request_id", "id"],
       [executeRefund({ id: 1 }), "invalid_request_id", "id"],

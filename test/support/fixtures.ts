@@ -34,8 +34,10 @@ export const refundPolicy = { actionClass: "refund", requiredCount: 2, allowedRe
 export const call = { client: "desk", tool: "set_dose", resource: "ward://4", scope: "write", arguments: { mg: 5 } }
 
 /** A place is `{ path }` for SQLite, or `{ url, schema }` for PostgreSQL. */
-export const databaseAt = ({ url, ...options }) =>
-  url === undefined ? SqliteDatabase.layer(options) : PostgresDatabase.layer({ url: Redacted.make(url), ...options })
+export const databaseAt = ({ url, clockToleranceSeconds, ...options }) =>
+  url === undefined
+    ? SqliteDatabase.layer(options)
+    : PostgresDatabase.layer({ url: Redacted.make(url), clockToleranceSeconds, ...options })
 
 /** Every service on a real database, with random nonces. */
 export const servicesAt = (place, { keys, policies = [refundPolicy] } = {}) =>

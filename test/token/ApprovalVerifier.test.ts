@@ -65,7 +65,9 @@ describe("ApprovalVerifier.guard", () => {
 
   it.effect("gives the handler only what was approved", () =>
     Effect.gen(function* () {
-      const { receipt, result } = yield* guarded({ ...refund, payee: "smuggled" }, yield* approval)
+      const token = yield* approval
+      expect(yield* codeOf(guarded({ ...refund, payee: "smuggled" }, token))).toBe("invalid_input")
+      const { receipt, result } = yield* guarded(refund, token)
       expect(result).toEqual({ input: refund, receipt })
     }).pipe(withServices)
   )

@@ -189,3 +189,14 @@ expectTypeOf(of(A.CapabilityValidity.check(grant, terms))).toEqualTypeOf<["Capab
 expectTypeOf(of(A.CapabilityValidity.requireValid(grant, terms))).toEqualTypeOf<
   ["CapabilityInvalidGrant" | "CapabilityNotValid", never]
 >()
+
+// A Promise is no result: the action would be recorded before it had happened.
+const Count = A.Action.define("count", Schema.Int)
+// @ts-expect-error
+A.ApprovalLedger.execute(Count, 1, "id", async () => 1)
+// @ts-expect-error
+A.ApprovalLedger.execute(Count, 1, "id", () => Effect.sync(async () => 1))
+// @ts-expect-error
+A.ApprovalVerifier.guard(Count, { reviewerRole: "role" }, () => Effect.sync(async () => 1))
+// @ts-expect-error
+A.ApprovalVerifier.dispatch("token", { actionDigest: "", reviewerRole: "" }, Effect.succeed(Promise.resolve(1)))

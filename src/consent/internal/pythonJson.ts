@@ -1,7 +1,6 @@
 /** JSON as Python's `json.dumps(sort_keys=True, separators=(",", ":"))` writes it, which OpenMed signs and hashes. */
-import * as Predicate from "effect/Predicate"
 import { sha256 } from "../../core/internal/crypto.ts"
-import { writePlainJson } from "../../core/internal/plainJson.ts"
+import { type Style, writePlainJson } from "../../core/internal/plainJson.ts"
 
 /** Python's `repr` of a float. The digits are JavaScript's; only where exponents start, and their width, differ. */
 export const writeFloat = (value: number): string => {
@@ -37,11 +36,6 @@ export const escapeToAscii = (json: string): string => {
   return bytes.toString("latin1", 0, length)
 }
 
-// Most strings need no escape, and testing for that is quicker than `JSON.stringify`.
-const NEEDS_ESCAPE = /[^ !#-[\]-\ud7ff]/
-
-export const writeString = (text: string): string => (NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`)
-
 /** JavaScript sorts by UTF-16 unit, which puts an emoji before U+E000 to U+FFFF. */
 const byCodePoint = (a: string, b: string): number => {
   for (let index = 0; ; index++) {
@@ -51,19 +45,11 @@ const byCodePoint = (a: string, b: string): number => {
   }
 }
 
-const write = (value: unknown): string => {
-  if (Predicate.isString(value)) return writeString(value)
-  if (Predicate.isNumber(value)) return Number.isInteger(value) ? String(value) : writeFloat(value)
-  if (Array.isArray(value)) return `[${value.map(write).join(",")}]`
-  if (!Predicate.isObject(value)) return String(value)
-
-  let members = ""
-  for (const key of Object.keys(value).sort(byCodePoint)) {
-    if (value[key] !== undefined) members += `${members === "" ? "" : ","}${writeString(key)}:${write(value[key])}`
-  }
-  return `{${members}}`
+const PYTHON: Style = {
+  compareKeys: byCodePoint,
+  writeNumber: (value) => (Number.isInteger(value) ? String(value) : writeFloat(value)),
+  isLenient: true
 }
 
-/** Call inside `Argument.run`. */
 export const digestArguments = (value: unknown): string =>
-  sha256(escapeToAscii(writePlainJson(value, "arguments", write)))
+  sha256(escapeToAscii(writePlainJson(value, "arguments", PYTHON)))

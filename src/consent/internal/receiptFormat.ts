@@ -5,7 +5,7 @@ import { Received } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
 import * as Wire from "../../core/internal/wire.ts"
 import { SIGNATURE_PATTERNS } from "../../keys/internal/Key.ts"
-import { escapeToAscii, writeFloat, writeString } from "./pythonJson.ts"
+import { escapeToAscii, writeFloat } from "./pythonJson.ts"
 
 export const VERSION = "openmed.mcp.consent_receipt.v1"
 
@@ -69,7 +69,7 @@ export const hasValidLifetime = ({ expiresAt, issuedAt }: Claims): boolean =>
 const PLAIN = "[!#-\\[\\]-~]"
 const IS_PLAIN = new RegExp(`^${PLAIN}*$`)
 
-const quote = (text: string): string => (IS_PLAIN.test(text) ? `"${text}"` : escapeToAscii(writeString(text)))
+const quote = (text: string): string => (IS_PLAIN.test(text) ? `"${text}"` : escapeToAscii(JSON.stringify(text)))
 
 /** Writes the receipt, with the signature that `signatureOf` gives for its other fields. */
 export const write = (claims: Claims, signatureOf: (signedText: string) => string): Parsed => {

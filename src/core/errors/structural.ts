@@ -7,7 +7,7 @@ const valueAdvice = {
   invalid_timestamp: "A timestamp is a whole number of Unix seconds, from 0 to 2^53-1.",
   invalid_nonce: 'A nonce is "nonce_" and 32 lower-case hex digits.',
   invalid_action_class:
-    "An action class is 1 to 64 lower-case letters, digits or hyphens, starting with a letter. It defaults to the action's name; Action.define takes another as actionClass.",
+    "An action class is 1 to 64 lower-case letters, digits or hyphens, starting with a letter. It defaults to the action's name in kebab case; Action.define takes another as actionClass.",
   invalid_pseudonym: "A person is named by the text that Principal.pseudonym gives.",
   invalid_request_id: 'A request id is "request_" and 32 lower-case hex digits.',
   invalid_identifier: "An identifier is 1 to 512 characters, without white space around it.",
@@ -18,6 +18,7 @@ const valueAdvice = {
 
 const invalid_key_id = "A key id is 1 to 128 lower-case letters, digits, dots, underscores or hyphens, letter first."
 const invalid_duration = 'Give a positive Duration, or text such as "5 minutes". A bare number is refused.'
+const unknown_option = "An option is not one that this call takes, and ignoring it could let something run."
 const invalid_options = "The options are missing, unreadable or of the wrong type."
 
 const malformedAdvice = {
@@ -37,19 +38,22 @@ const malformedAdvice = {
 
 const argumentAdvice = {
   ...valueAdvice,
+  unknown_option,
+  unsafe_integer: "A whole number beyond 2^53-1 has probably been rounded. Send it as a string.",
+  invalid_user_id: "A user id may not hold control, zero-width or other invisible characters.",
   invalid_options,
   invalid_duration,
   invalid_json_value:
     "Only plain JSON can be hashed: no Date, Map, class instance, bigint, NaN or lone surrogate. See Action.define.",
   json_too_large: "The value is over 16 MiB of JSON. Approve a digest of the bulky part instead.",
   json_too_deep: "The value is nested more than 256 levels deep, or holds a cycle.",
-  invalid_input: "The input does not match the action's schema. To see why, encode it with that Schema.",
+  invalid_input: "It does not match the schema.",
   ambiguous_input:
-    "The input holds NaN, or would come back from JSON as something else. Give each union a tag, and let the schema encode every value.",
+    "It is NaN, or would come back from JSON as something else. Give each union a tag, and pass a value that the schema would not change.",
   unknown_action_class: "There is no policy for this action class. Add one to QuorumEvaluator.layer.",
   invalid_authorization: "Only an authorization from consumeAuthorization counts: no receipt, copy or parsed JSON.",
   too_many_authorizations: "A call, or a slot, holds at most 10,000 approvals.",
-  invalid_secret: "A pseudonym secret is a Uint8Array of at least 32 random bytes.",
+  invalid_secret: "A secret is at least 32 random bytes: not zeros, and not a public key.",
   invalid_outcome: 'An outcome is "succeeded" or "failed".',
   invalid_state: "This is not one of the states of a request.",
   invalid_cursor: "A cursor is the text that the previous page gave.",
@@ -57,6 +61,7 @@ const argumentAdvice = {
 }
 
 const configurationAdvice = {
+  unknown_option,
   invalid_options,
   invalid_duration,
   invalid_key_id,
@@ -64,7 +69,7 @@ const configurationAdvice = {
   invalid_reviewer_role: valueAdvice.invalid_reviewer_role,
   invalid_action_class: valueAdvice.invalid_action_class,
   invalid_key:
-    "An HMAC key is at least 32 secret bytes, not wiped to zeros, and as hex in Config. An Ed25519 key is a PEM file's text with real line breaks, given to ApprovalKey.ed25519 or in Config, never as bytes.",
+    "An HMAC key is at least 32 secret bytes, as hex in Config: not zeros, and not a public key. An Ed25519 key is not of small order, and is a PEM file's text with real line breaks, given to ApprovalKey.ed25519 or in Config, never as bytes.",
   key_cannot_sign: "A public key only verifies. Give the signer the private key.",
   invalid_lifetime_limit: "maxLifetimeSeconds is a whole number from 1 to 86,400.",
   invalid_skew_limit: "A clock skew or tolerance is a whole number of seconds from 0 to 300.",
@@ -85,8 +90,13 @@ const configurationAdvice = {
 /** The name of an option or a serialized field. It is always written in this library, never taken from input. */
 const field = Schema.optional(Schema.String)
 
-const explain = (advice: string, name: string | undefined): string =>
-  name === undefined ? advice : `Invalid ${name}. ${advice}`
+/** What is wrong, where that says more than the code. It is written here or in a schema, never taken from input. */
+const problem = Schema.optional(Schema.String)
+
+const explain = (advice: string, name: string | undefined, path: ReadonlyArray<string | number> = []): string =>
+  name === undefined
+    ? advice
+    : `Invalid ${name}${path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("")}. ${advice}`
 
 /** A token, receipt, request or vote is not in its format. Whoever sent it must act. */
 export class ApprovalMalformed extends Schema.TaggedError<ApprovalMalformed>()("ApprovalMalformed", {
@@ -99,15 +109,18 @@ export class ApprovalMalformed extends Schema.TaggedError<ApprovalMalformed>()("
 /** A function was called with a value that it does not take. The caller must act. */
 export class ApprovalInvalidArgument extends Schema.TaggedError<ApprovalInvalidArgument>()("ApprovalInvalidArgument", {
   code: Schema.Literals(Record.keys(argumentAdvice)),
-  field
+  field,
+  /** Where in `field` the fault is, as far as its schema declares the keys. */
+  path: Schema.optional(Schema.Array(Schema.Union([Schema.String, Schema.Number]))),
+  problem
 }) {
-  override readonly message: string = explain(argumentAdvice[this.code], this.field)
+  override readonly message: string = explain(this.problem ?? argumentAdvice[this.code], this.field, this.path)
 }
 
 /** A Layer's options, a key or a policy is invalid. Whoever runs the application must act. */
 export class ApprovalInvalidConfiguration extends Schema.TaggedError<ApprovalInvalidConfiguration>()(
   "ApprovalInvalidConfiguration",
-  { code: Schema.Literals(Record.keys(configurationAdvice)), field }
+  { code: Schema.Literals(Record.keys(configurationAdvice)), field, problem }
 ) {
-  override readonly message: string = explain(configurationAdvice[this.code], this.field)
+  override readonly message: string = explain(this.problem ?? configurationAdvice[this.code], this.field)
 }

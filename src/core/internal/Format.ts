@@ -86,6 +86,7 @@ export const timestamp = integer("invalid_timestamp", 0)
 export const skewSeconds = integer("invalid_skew_limit", 0, MAX_SKEW_SECONDS)
 export const capacity = integer("invalid_capacity", 1)
 export const callback = { code: "invalid_options", is: Predicate.isFunction } as const
+export const anyText = { code: "invalid_options", is: Predicate.isString } as const
 export const flag = oneOf("invalid_options", [true, false])
 
 // White space as Python's `str.strip` sees it. A code point is up to two UTF-16 units, hence the length of 1024.

@@ -1,4 +1,5 @@
 /** The only module that touches `node:crypto`. */
+import * as Result from "effect/Result"
 import * as NodeCrypto from "node:crypto"
 
 export type KeyObject = NodeCrypto.KeyObject
@@ -28,8 +29,36 @@ export const hmacMatches = (key: KeyObject, text: string, hex: string): boolean 
 export const keyFromPem = (pem: string): KeyObject =>
   pem.includes("PRIVATE KEY-----") ? NodeCrypto.createPrivateKey(pem) : NodeCrypto.createPublicKey(pem)
 
-export const isEd25519Key = (value: unknown): value is KeyObject =>
-  value instanceof NodeCrypto.KeyObject && value.asymmetricKeyType === "ed25519"
+const FIELD_PRIME = 2n ** 255n - 19n
+const ORDER_8_Y = 0x05fc536d880238b13933c6d305acdfd5f098eff289f4c345b027b2c28f95e826n
+// The y of the eight points of small order. Under such a public key, one constant signature fits many messages.
+const SMALL_ORDER = [0n, 1n, FIELD_PRIME - 1n, ORDER_8_Y, FIELD_PRIME - ORDER_8_Y]
+
+/** The 32 bytes of the public key, in base64url. */
+export const ed25519PublicPart = (key: KeyObject): string => key.export({ format: "jwk" }).x ?? ""
+
+export const isEd25519Key = (value: unknown): value is KeyObject => {
+  if (!(value instanceof NodeCrypto.KeyObject) || value.asymmetricKeyType !== "ed25519") return false
+  const encoded = BigInt(`0x${Buffer.from(ed25519PublicPart(value), "base64url").reverse().toString("hex")}`)
+  return !SMALL_ORDER.includes(BigInt.asUintN(255, encoded) % FIELD_PRIME)
+}
+
+const KEY_FILE_MARKS = ["-----BEGIN", '"kty"', "ssh-ed25519 ", "ssh-rsa ", "ecdsa-sha2-"]
+const DER_SEQUENCE = 0x30
+
+/** Whether these are the bytes of a key file or a certificate: PEM, JWK, OpenSSH or DER. */
+export const isKeyFile = (bytes: Uint8Array): boolean => {
+  const key = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+  const readers = [
+    () => NodeCrypto.createPublicKey({ key, format: "der", type: "spki" }),
+    () => NodeCrypto.createPublicKey({ key, format: "der", type: "pkcs1" }),
+    () => new NodeCrypto.X509Certificate(key)
+  ]
+  return (
+    KEY_FILE_MARKS.some((mark) => key.includes(mark)) ||
+    (key[0] === DER_SEQUENCE && readers.some((read) => Result.isSuccess(Result.try<unknown>(read))))
+  )
+}
 
 export const ed25519SignHex = (key: KeyObject, text: string): string =>
   NodeCrypto.sign(null, Buffer.from(text), key).toString("hex")

@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Metric from "effect/Metric"
 import * as Tracer from "effect/Tracer"
+import { runToEnd, type Steps } from "./running.ts"
 
 export interface Coded {
   readonly code: string
@@ -21,10 +22,9 @@ export interface Operation {
   readonly traced: <A, E extends Coded, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** Like `traced`, for an operation with no spans inside. With no tracer installed, nobody could see its span. */
   readonly tracedLeaf: <A, E extends Coded>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
-  /** Like `traced`, for a gate and the application's handler behind it, whose errors are all `handler_failed`. */
+  /** Like `traced`, for `runToEnd`: a claim and the application's handler behind it, whose errors are all `handler_failed`. */
   readonly tracedGate: <Pass, Refusal extends Coded, R, A, E, R2>(
-    gate: Effect.Effect<Pass, Refusal, R>,
-    handler: (pass: Pass) => Effect.Effect<A, E, R2>
+    steps: Steps<Pass, Refusal, R, A, E, R2>
   ) => Effect.Effect<A, Refusal | E, R | R2>
 }
 
@@ -88,11 +88,11 @@ export const operation = (name: string): Operation => {
       Effect.withFiber((fiber) =>
         fiber.getRef(Tracer.Tracer) === defaultTracer ? countedOnExit(effect, fiber.context) : trace(effect, ownCode)
       ),
-    tracedGate: (gate, handler) =>
+    tracedGate: (steps) =>
       Effect.suspend(() => {
         let code = "handler_failed"
-        const noted = Effect.tapError(gate, (refusal) => Effect.sync(() => (code = refusal.code)))
-        return trace(Effect.flatMap(noted, handler), () => code)
+        const claim = Effect.tapError(steps.claim, (refusal) => Effect.sync(() => (code = refusal.code)))
+        return trace(runToEnd({ ...steps, claim }), () => code)
       })
   }
 }

@@ -125,7 +125,21 @@ export const layer = (
 ): Layer.Layer<Database.Database, ApprovalStoreUnavailable | ApprovalInvalidConfiguration> =>
   Database.layer(
     Effect.flatMap(
-      Setting.run(() => readOptions(options)),
+      Setting.run(() =>
+        readOptions(
+          Setting.only(options, [
+            "url",
+            "schema",
+            "create",
+            "maxConnections",
+            "ssl",
+            "connectTimeout",
+            "statementTimeout",
+            "lockTimeout",
+            "clockToleranceSeconds"
+          ])
+        )
+      ),
       open
     ),
     classify

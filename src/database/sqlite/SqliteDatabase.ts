@@ -112,7 +112,7 @@ export const layer = (
 ): Layer.Layer<Database.Database, ApprovalStoreUnavailable | ApprovalInvalidConfiguration> =>
   Database.layer(
     Effect.flatMap(
-      Setting.run(() => readOptions(options)),
+      Setting.run(() => readOptions(Setting.only(options, ["path", "lockTimeout", "create"]))),
       open
     ),
     classify

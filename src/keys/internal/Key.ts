@@ -11,8 +11,6 @@ export type Algorithm = "hmac-sha256" | "ed25519"
 interface Material {
   readonly algorithm: Algorithm
   readonly secret: Crypto.KeyObject
-  /** Whether it was made from bytes that were all zero. */
-  readonly isBlank?: boolean
 }
 
 let materialOf: (key: ApprovalKey) => Material
@@ -47,25 +45,16 @@ export const SIGNATURE_PATTERNS = {
   ed25519: "ed25519:[0-9a-f]{128}"
 } satisfies Record<Algorithm, string>
 
-export const MIN_SECRET_BYTES = 32
+/** Everyone knows a wiped array, and a public key file that was read as bytes. */
+export const isSecret = (bytes: unknown): bytes is Uint8Array =>
+  Predicate.isUint8Array(bytes) && bytes.length >= 32 && bytes.some((byte) => byte !== 0) && !Crypto.isKeyFile(bytes)
 
-// A public key file, read as bytes, would be an HMAC secret that everyone knows. These open its PEM and DER forms.
-const KEY_FILE_MARKS = [Buffer.from("-----BEGIN"), Buffer.from("302a300506032b6570032100", "hex")]
-
-/** Call inside `Setting.run`. */
-export const readHmacSecret = (input: unknown): Uint8Array => {
-  const bytes = unredact(input)
-  if (Predicate.isUint8Array(bytes) && bytes.length >= MIN_SECRET_BYTES) {
-    const view = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
-    if (!KEY_FILE_MARKS.some((mark) => view.includes(mark))) return bytes
-  }
-  return Setting.refuse("invalid_key", "key")
-}
+export const readHmacSecret = (input: unknown): Uint8Array =>
+  Setting.expect({ code: "invalid_key", is: isSecret }, unredact(input), "key")
 
 export const hmacMaterial = (bytes: Uint8Array): Material => ({
   algorithm: "hmac-sha256",
-  secret: Crypto.secretKey(bytes),
-  isBlank: bytes.every((byte) => byte === 0)
+  secret: Crypto.secretKey(bytes)
 })
 
 // A live map is read on every call, so each array is imported once, for as long as its bytes stay the same.
@@ -87,8 +76,6 @@ export const readKey = (input: unknown): ApprovalKey => {
 }
 
 export const servesRole = (key: ApprovalKey, role: string): boolean => key.roles?.includes(role) ?? true
-
-export const isBlank = (key: ApprovalKey): boolean => materialOf(key).isBlank === true
 
 export const canSign = (key: ApprovalKey): boolean => materialOf(key).secret.type !== "public"
 

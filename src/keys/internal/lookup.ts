@@ -5,6 +5,7 @@ import type {
   ApprovalUnknownKey
 } from "../../core/ApprovalError.ts"
 import type { ApprovalKey } from "./Key.ts"
+import { abandonable } from "../../core/internal/running.ts"
 
 /** How a lookup can fail. A key that is too short is an invalid configuration. */
 export type LookupError = ApprovalUnknownKey | ApprovalKeyProviderUnavailable | ApprovalInvalidConfiguration
@@ -22,4 +23,4 @@ export const toProvider = (direct: Lookup): { readonly get: Lookup } => {
 
 /** How signers and verifiers get keys. It may look one up as soon as it is called, so call it inside a running Effect. */
 export const directLookupOf = (provider: { readonly get: Lookup }): Lookup =>
-  directLookups.get(provider.get) ?? ((keyId) => provider.get(keyId))
+  directLookups.get(provider.get) ?? ((keyId) => abandonable(provider.get(keyId)))

@@ -8,6 +8,7 @@ import * as Predicate from "effect/Predicate"
 import * as Scope from "effect/Scope"
 import type { AuthorizeError, ConsentPolicy } from "../../consent/ConsentPolicy.ts"
 import type { Fields } from "../../core/internal/wire.ts"
+import { runToEnd } from "../../core/internal/running.ts"
 
 /** Where a client puts the receipt: under this key of `_meta`, or as an argument of this name. */
 export const RECEIPT_KEY = "consent_receipt"
@@ -42,6 +43,15 @@ const hideReceipt = (context: Context.Context<never>): Context.Context<never> =>
   return hideIn(hideIn(context, McpSchema.McpRequestContext), McpSchema.McpServerClient)
 }
 
+/** A client that cancels or hangs up cannot stop a tool halfway once its receipt is being used. */
+const guarded = <A, E, R>(check: Effect.Effect<unknown, AuthorizeError> | undefined, tool: Effect.Effect<A, E, R>) =>
+  check === undefined
+    ? tool
+    : runToEnd({
+        claim: Effect.mapError(check, ({ code }) => new McpSchema.McpErrorBase({ code: DENIED, message: code })),
+        run: () => tool
+      })
+
 export interface Rules {
   readonly policy: ConsentPolicy["Service"]
   readonly needsReceipt: (tool: McpSchema.Tool) => boolean
@@ -57,7 +67,7 @@ export const install = Effect.fnUntraced(function* (
     payload,
     requestContext,
     target
-  }: McpServer.MiddlewareOptions): Effect.Effect<unknown, AuthorizeError> => {
+  }: McpServer.MiddlewareOptions): Effect.Effect<unknown, AuthorizeError> | undefined => {
     // Looked up on each call, so tools that are added later are covered. A tool source's tools are never found.
     const registered = server.tools.find(({ tool }) => tool.name === target)
     const given = fieldsOf(fieldsOf(payload).arguments)
@@ -66,7 +76,7 @@ export const install = Effect.fnUntraced(function* (
     // A middleware cannot remove the argument, so the call is denied as if it had no receipt.
     const wouldReachHandler = RECEIPT_KEY in given && (registered === undefined || !stripsArgument.has(registered))
     if (wouldReachHandler) return policy.authorize(call)
-    if (registered !== undefined && needsReceipt(registered.tool) === false) return Effect.void
+    if (registered !== undefined && needsReceipt(registered.tool) === false) return undefined
     return policy.authorize({
       ...call,
       receipt: fieldsOf(requestContext.requestMetadata)[RECEIPT_KEY] ?? given[RECEIPT_KEY]
@@ -74,12 +84,7 @@ export const install = Effect.fnUntraced(function* (
   }
 
   const gate = McpServer.middleware((next, request) =>
-    request.method === "tools/call"
-      ? authorize(request).pipe(
-          Effect.mapError(({ code }) => new McpSchema.McpErrorBase({ code: DENIED, message: code })),
-          Effect.andThen(Effect.updateContext(next, hideReceipt))
-        )
-      : next
+    request.method === "tools/call" ? guarded(authorize(request), Effect.updateContext(next, hideReceipt)) : next
   )
   // In a scope that never closes, so the gate cannot come off while the server is still shutting down.
   yield* Layer.buildWithScope(gate.layerGlobal, Scope.makeUnsafe())

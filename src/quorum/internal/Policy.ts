@@ -64,7 +64,15 @@ const readRoles = (given: unknown, field: string): ReadonlyArray<string> => {
 }
 
 /** Call inside `Setting.run`. A policy is read like its options, so a digest is never taken on trust. */
-export const readPolicy = (options: Options): QuorumPolicy => {
+export const readPolicy = (options: Options & { readonly digest?: string }): QuorumPolicy => {
+  Setting.only(options, [
+    "actionClass",
+    "requiredCount",
+    "allowedReviewerRoles",
+    "distinctRoles",
+    "excludedRequesterRoles",
+    "digest"
+  ])
   const { distinctRoles = true, excludedRequesterRoles = [] } = options
   const rules = {
     actionClass: Setting.expect(Format.actionClass, options.actionClass, "action_class"),

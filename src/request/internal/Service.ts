@@ -1,6 +1,6 @@
 /** The ledger's operations as types, each with just the failures that it can have. */
 import type * as Effect from "effect/Effect"
-import type { Action } from "../../core/Action.ts"
+import type { Action } from "../../action/Action.ts"
 import type * as Failure from "../../core/ApprovalError.ts"
 import type { LookupError } from "../../keys/KeyProvider.ts"
 import type { ApprovalRequest } from "../ApprovalRequest.ts"
@@ -13,6 +13,7 @@ import type { OpenOptions } from "./opening.ts"
 import type { ListOptions, Page } from "./sweeps.ts"
 import type { Outcome, StartRefusal, VoteRefusal } from "./transitions.ts"
 import type { KeyOutage } from "./withKeys.ts"
+import type { RunOptions, Work } from "../../core/internal/running.ts"
 
 export type OpenError = Failure.ApprovalInvalidArgument | AddError
 export type StatusError = Failure.ApprovalInvalidArgument | FindError
@@ -26,10 +27,7 @@ export type SubmitError =
   | FindError
   | VoteRefusal
 
-export type Handler<Input, A, E, R> = (
-  input: Input,
-  context: { readonly idempotencyKey: string }
-) => Effect.Effect<A, E, R>
+export type Handler<Input, A, E, R> = (input: Input, context: { readonly idempotencyKey: string }) => Work<A, E, R>
 
 export interface CancelOptions {
   /** The pseudonym of whoever cancels, for the history. */
@@ -61,7 +59,8 @@ export interface Service {
     action: Action<Input>,
     input: NoInfer<Input>,
     id: string,
-    handler: Handler<Input, A, E, R>
+    handler: Handler<Input, A, E, R>,
+    options?: RunOptions
   ) => Effect.Effect<A, E | ExecuteError, R>
   readonly cancel: (id: string, options?: CancelOptions) => Effect.Effect<Status, StatusError | Failure.ApprovalTooLate>
   readonly resolve: (

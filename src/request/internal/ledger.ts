@@ -2,11 +2,11 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import type { Action } from "../../core/Action.ts"
+import type { Action } from "../../action/Action.ts"
 import type * as Failure from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
-import { snapshotOf } from "../../core/internal/action/snapshotOf.ts"
+import { snapshotOf } from "../../action/internal/snapshotOf.ts"
 import { operation } from "../../core/internal/telemetry.ts"
 import { nowInSeconds, onLiveClock } from "../../core/internal/time.ts"
 import { Database } from "../../database/Database.ts"
@@ -24,6 +24,7 @@ import * as Sweeps from "./sweeps.ts"
 import * as Transitions from "./transitions.ts"
 import { parseVote } from "./voteFormat.ts"
 import { changeWithKeys } from "./withKeys.ts"
+import { expectHandler, type RunOptions } from "../../core/internal/running.ts"
 
 const outcomeFormat = Format.oneOf("invalid_outcome", ["succeeded", "failed"])
 
@@ -53,7 +54,10 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
     const now = yield* nowInSeconds
     const entry = yield* Argument.run(() => {
       const policy = policyOf(readActionClass(action, input)) ?? Argument.refuse("unknown_action_class", "action_class")
-      return newEntry({ id: `request_${nonces.next()}`, actionDigest: digest, policy, now }, options)
+      return newEntry(
+        { id: `request_${nonces.next()}`, actionDigest: digest, policy, now },
+        Argument.only(options, ["requester", "requesterRole", "expiresIn", "key"])
+      )
     })
     const stored = yield* Entries.add(database, entry)
     return { request: stored.request, needsAnnouncing: needsAnnouncing(stored) }
@@ -61,7 +65,7 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
 
   const start = Effect.fnUntraced(function* <A>(action: Action<A>, given: A, id: string, handler: unknown) {
     yield* readId(id)
-    yield* Argument.run(() => Argument.expect(Format.callback, handler, "handler"))
+    yield* Argument.run(() => expectHandler(handler))
     const { digest, input } = yield* snapshotOf(action, given)
     // By today's class too, in case the rule that picks it has become stricter. That rule gets a copy of its own.
     const copy = (yield* snapshotOf(action, input)).input
@@ -101,18 +105,26 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
       )
     }, traced("submit")),
 
-    execute: <Input, A, E, R>(action: Action<Input>, given: Input, id: string, handler: Handler<Input, A, E, R>) =>
-      executing.tracedGate(start(action, given, id, handler), ({ idempotencyKey, input }) =>
-        Effect.onExit(
-          Effect.suspend(() => handler(input, { idempotencyKey })),
-          (exit) => record(id, outcomeOf(exit))
-        )
+    execute: <Input, A, E, R>(
+      action: Action<Input>,
+      given: Input,
+      id: string,
+      handler: Handler<Input, A, E, R>,
+      options = {}
+    ) =>
+      Effect.flatMap(
+        Argument.run(() => Argument.only<RunOptions>(options, ["interruptible"])),
+        ({ interruptible }) =>
+          executing.tracedGate({
+            claim: start(action, given, id, handler),
+            run: ({ idempotencyKey, input }): Effect.Effect<A, E, R> => handler(input, { idempotencyKey }),
+            record: (_, exit) => record(id, outcomeOf(exit)),
+            interruptible
+          })
       ),
 
     cancel: Effect.fnUntraced(function* (id, options = {}) {
-      const by = yield* Argument.run(() =>
-        "by" in options ? Argument.optional(pseudonym, options.by, "by") : undefined
-      )
+      const by = yield* Argument.run(() => Argument.optional(pseudonym, Argument.only(options, ["by"]).by, "by"))
       return statusOf(
         yield* Entries.change(database, yield* readId(id), (entry, now) => Transitions.cancel(entry, by, now))
       )
@@ -120,7 +132,7 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
 
     resolve: Effect.fnUntraced(function* (id, options) {
       const { by, outcome } = yield* Argument.run(() => ({
-        outcome: Argument.expect(outcomeFormat, options.outcome, "outcome"),
+        outcome: Argument.expect(outcomeFormat, Argument.only(options, ["outcome", "by"]).outcome, "outcome"),
         by: Argument.expect(pseudonym, options.by, "by")
       }))
       return statusOf(
@@ -145,7 +157,12 @@ export const make: Effect.Effect<Service, never, Database | KeyProvider | Quorum
     }, traced("awaitDecision")),
 
     list: Effect.fnUntraced(function* (options = {}) {
-      return yield* Sweeps.list(database, yield* Argument.run(() => Sweeps.readListOptions(options)))
+      return yield* Sweeps.list(
+        database,
+        yield* Argument.run(() =>
+          Sweeps.readListOptions(Argument.only(options, ["state", "actionClass", "cursor", "limit"]))
+        )
+      )
     }, traced("list")),
 
     prune: traced("prune")(Sweeps.prune(database))

@@ -1,4 +1,4 @@
-import type { Action } from "../../core/Action.ts"
+import type { Action } from "../../action/Action.ts"
 import { Argument } from "../../core/internal/Check.ts"
 import { domainDigest } from "../../core/internal/crypto.ts"
 import * as Format from "../../core/internal/Format.ts"

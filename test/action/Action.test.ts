@@ -13,6 +13,8 @@ import {
 } from "effect"
 import { Action, Digest, Role } from "effect-approvals"
 import { codeOf, digest, Refund, refund } from "../support/fixtures.ts"
+import { inspect } from "node:util"
+import { z } from "zod"
 
 const cycle = {}
 cycle.self = cycle
@@ -80,11 +82,11 @@ describe("Action.digest", () => {
 describe("Action.define", () => {
   const definedDigest = (name, json) => digest(`effect-approvals.action.v1\0{"action":"${name}","input":${json}}`)
 
-  it.effect("hashes the name and the encoded input, without extra properties", () =>
+  it.effect("hashes the name and the encoded input, and gives that JSON", () =>
     Effect.gen(function* () {
       const expected = definedDigest("refund", '{"cents":5000,"order":"A-1009"}')
-      expect(yield* Refund.digest({ ...refund, extra: 1 })).toBe(expected)
-      expect(yield* Refund.snapshot({ ...refund, extra: 1 })).toEqual({ digest: expected, input: refund })
+      expect(yield* Refund.digest({ ...refund, extra: undefined })).toBe(expected)
+      expect(yield* Refund.snapshot(refund)).toMatchObject({ digest: expected, input: refund, json: refund })
     })
   )
 
@@ -96,6 +98,7 @@ describe("Action.define", () => {
         digest: definedDigest("pay", '{"at":"1970-01-01T00:00:00.000Z","wei":"100000000000000000000"}'),
         input
       })
+      expect(yield* action.decode((yield* action.snapshot(input)).json)).toEqual(input)
     })
   )
 
@@ -130,51 +133,63 @@ describe("Action.define", () => {
   )
 
   class Memo extends Schema.Class<Memo>("Memo")(Line.fields) {}
-  class Row extends Schema.Class<Row>("Row")(Refund.schema.fields) {}
+  class Empty extends Schema.Class<Empty>("Empty")({}) {}
+  class Loose extends Schema.Class<Loose>("Loose")({ data: Schema.Unknown, must: Schema.UndefinedOr(Schema.Int) }) {}
   const untagged = (tag) => Schema.Struct({ _tag: Schema.tagDefaultOmit(tag) })
   const Whole = Schema.Struct({ order: Schema.String })
   const WholeOrPart = Schema.Union([Whole, Refund.schema])
-  const appending = { decode: SchemaGetter.transform((text) => `${text}!`), encode: SchemaGetter.passthrough() }
   const omitting = (schema, fallback) =>
     Schema.Struct({
       a: schema.pipe(Schema.withDecodingDefaultKey(Effect.succeed(fallback), { encodingStrategy: "omit" }))
     })
-  const neverWritten = Schema.optionalKey(Schema.Boolean).pipe(
-    Schema.encodeTo(Schema.optionalKey(Schema.Never), {
-      decode: SchemaGetter.passthrough(),
-      encode: SchemaGetter.omit()
-    })
-  )
   const through = (schema, encode) =>
     schema.pipe(Schema.decode({ decode: SchemaGetter.passthrough(), encode: SchemaGetter.transform(encode) }))
-  const mapped = (schema, decode) =>
-    Whole.pipe(
-      Schema.decodeTo(schema, {
-        decode: SchemaGetter.transform(decode),
-        encode: SchemaGetter.transform(({ order }) => ({ order }))
-      })
-    )
-  const Steps = Schema.TaggedUnion({ Preview: Whole.fields, Delete: Whole.fields })
   const Lower = Schema.String.pipe(Schema.decode(SchemaTransformation.toLowerCase()))
   const Labels = Schema.Record(Schema.String, Schema.String)
-  const Payee = Schema.TaggedUnion({ Card: { last4: Schema.String }, Bank: { iban: Schema.String, labels: Labels } })
-  const Renamed = Schema.Struct({ at: Schema.Date, to: Whole }).pipe(
-    Schema.encodeKeys({ at: "paid_at", to: "paid_to" })
-  )
   const FreeForm = Schema.Record(Schema.String, Schema.Unknown)
-  const Nested = Schema.suspend(() => Schema.Struct({ list: Schema.Array(Schema.Option(WholeOrPart)) }))
+  const Query = Schema.Struct({ where: Schema.Struct({ userId: Schema.optional(Schema.String) }) })
+  const Mixed = Schema.Struct({ ...Noted.fields, a: Schema.UndefinedOr(Schema.Int) })
+  const Secret = Schema.Redacted(Schema.String)
+
+  it.effect.each([
+    [
+      "an UndefinedOr beside an optional NullOr",
+      Mixed,
+      { a: undefined, note: undefined },
+      { a: undefined },
+      '{"a":null}'
+    ],
+    [
+      "free-form data in a class",
+      Loose,
+      new Loose({ data: { a: undefined, b: [{ c: undefined }] }, must: undefined }),
+      new Loose({ data: { b: [{}] }, must: undefined }),
+      '{"data":{"b":[{}]},"must":null}'
+    ],
+    ["an empty class", Empty, new Empty({}), new Empty({}), "{}"],
+    [
+      "one name, required here and optional there",
+      Schema.Struct({ a: Schema.UndefinedOr(Schema.Int), b: Schema.Struct({ a: Schema.optionalKey(Schema.Int) }) }),
+      { a: undefined, b: { a: undefined } },
+      { a: undefined, b: {} },
+      '{"a":null,"b":{}}'
+    ],
+    ["a Redacted struct", Schema.Redacted(Noted), Redacted.make({ note: undefined }), Redacted.make({}), "{}"],
+    ["JSON, beside a null", Schema.Json, { a: undefined, b: null }, { b: null }, '{"b":null}']
+  ])("has one digest with and without undefined in %s", ([, schema, withKeys, without, json]) =>
+    Effect.gen(function* () {
+      const digests = yield* Effect.forEach([withKeys, without], (input) => Action.define("a", schema).digest(input))
+      expect(digests).toEqual([definedDigest("a", json), definedDigest("a", json)])
+    })
+  )
 
   it.effect.each([
     ["text that would come back as a bigint", Schema.Union([Schema.BigInt, Schema.String]), "007"],
     ["text that would come back as a number", Schema.Union([Schema.Number, Schema.String]), "Infinity"],
     ["undefined that would come back as null", Schema.Struct({ a: Schema.NullishOr(Schema.Int) }), { a: undefined }],
-    [
-      "an optional undefined beside a required one",
-      Schema.Struct({ ...Noted.fields, a: Schema.UndefinedOr(Schema.Int) }),
-      { a: undefined, note: undefined }
-    ],
     ["an instance of a union's second class", Schema.Union([Line, Memo]), new Memo({ note: "a" })],
-    ["a tag that is left out of the JSON", Schema.Union([untagged("Refund"), untagged("Charge")]), { _tag: "Charge" }],
+    ["a Redacted value that would come back plain", Schema.Union([Schema.String, Secret]), Redacted.make("a")],
+    ["plain text that would come back Redacted", Schema.Union([Secret, Schema.String]), "a"],
     [
       "a decimal that would come back as bytes",
       Schema.Union([Schema.Uint8Array, Schema.BigDecimal]),
@@ -185,126 +200,156 @@ describe("Action.define", () => {
       Schema.Union([Schema.ReadonlySet(Schema.Int), Schema.Array(Schema.Int)]),
       [1]
     ],
-    [
-      "a key that only a union's record would keep",
-      Schema.Struct({ p: Schema.Union([Whole, Schema.Record(Schema.String, Schema.String)]) }),
-      { p: { order: "a", b: "b" }, extra: 1 }
-    ],
-    ["a boolean that a default would replace", omitting(Schema.Boolean, false), { a: true }],
-    ["such a number", omitting(Schema.Int, 0), { a: 1 }],
-    ["such text", omitting(Schema.String, "hard"), { a: "soft" }],
-    ["such an array", omitting(Schema.Array(Schema.String), []), { a: ["keep"] }],
-    ["such an item", omitting(Schema.Array(Schema.String), ["all"]), { a: ["one"] }],
-    ["such a record", omitting(Labels, {}), { a: { dryRun: "yes" } }],
-    ["such a Date", omitting(Schema.Date, new Date(0)), { a: new Date(1) }],
-    ["such a DateTime", omitting(Schema.DateTimeUtc, DateTime.makeUnsafe(0)), { a: DateTime.makeUnsafe(1) }],
-    ["such bytes", omitting(Schema.Uint8Array, new Uint8Array([0])), { a: new Uint8Array([1]) }],
-    ["a declared key that is never written", Schema.Struct({ dryRun: neverWritten }), { dryRun: true }],
-    ["a boolean that is always written as false", through(Schema.Boolean, () => false), true],
-    [
-      "parts that would split elsewhere",
-      Schema.TemplateLiteralParser([Schema.String, "/", Schema.String]),
-      ["a", "/", "b/c"]
-    ],
-    [
-      "an optional key that a mapping forgets",
-      mapped(Schema.Struct({ ...Whole.fields, dryRun: Schema.optional(Schema.Boolean) }), (json) => json),
-      { order: "a", dryRun: true }
-    ],
-    ["a number that a mapping forgets", mapped(Refund.schema, (json) => ({ ...json, cents: 1 })), refund],
-    ["such a number in a class", mapped(Row, (json) => ({ ...json, cents: 1 })), new Row(refund)],
-    ["a choice that a mapping changes", through(Schema.Literals(["soft", "hard"]), () => "hard"), "soft"],
-    [
-      "a tag that a mapping changes",
-      through(Steps, (step) => ({ ...step, _tag: "Delete" })),
-      { _tag: "Preview", order: "a" }
-    ],
-    ["an enum that a mapping changes", through(Schema.Enum({ Soft: 0, Hard: 1 }), () => 1), 0],
-    ["free-form data that a default would replace", omitting(Schema.Unknown, {}), { a: { dryRun: true } }],
-    ["such text with an encoding of its own", omitting(Schema.Array(Lower), ["all"]), { a: ["one"] }],
-    ["such text directly under the key", omitting(Lower, "all"), { a: "one" }],
-    ["such text under a union", omitting(Schema.NullOr(Schema.Array(Lower)), ["all"]), { a: ["one"] }],
+    ["a Date that would come back as text", Schema.Union([Schema.String, Schema.Date]), new Date(0)],
     ["Headers under a record", Labels, new Headers({ a: "b" })],
     [
-      "a key that a member with the same tag would keep",
-      Schema.Union([Schema.TaggedStruct("A", Whole.fields), Schema.TaggedStruct("A", Refund.schema.fields)]),
-      { _tag: "A", ...refund, extra: 1 }
+      "an instance whose getter a struct would miss",
+      Labels,
+      new (class {
+        get userId() {
+          return "u1"
+        }
+      })()
     ],
     ["NaN", Schema.Array(Schema.Number), [1, NaN]],
-    ["a key that the wrong member of a union would drop", WholeOrPart, { ...refund, extra: 1 }],
-    ["such a key further down", Nested, { list: [Option.some({ ...refund, extra: 1 })] }],
-    ["a Date that moves at every encoding", through(Schema.Date, (date) => new Date(+date + 1)), new Date(0)],
-    ["a value that changes at every decoding", Schema.String.pipe(Schema.decodeTo(Schema.String, appending)), "a"]
+    ["NaN in an Option", Schema.Option(Schema.Number), Option.some(NaN)]
   ])("refuses %s", ([, schema, input]) =>
     Effect.map(codeOf(Action.define("a", schema).digest(input)), (code) => expect(code).toBe("ambiguous_input"))
   )
 
   it.effect.each([
-    ["the member of a union that has all its keys", WholeOrPart, refund, refund],
-    ["a nullable struct without its extra key", Schema.NullOr(Whole), refund, { order: refund.order }],
+    ["the member of a union that has all its keys", WholeOrPart, refund],
     [
-      "a row without its own key that a union elsewhere has",
-      Schema.Struct({ to: WholeOrPart }),
-      { cents: 1, to: { order: "a" } },
-      { to: { order: "a" } }
+      "a tag that the encoded side leaves out",
+      Schema.Union([untagged("Refund"), untagged("Charge")]),
+      { _tag: "Charge" }
     ],
-    [
-      "a tagged member without another's keys",
-      Payee,
-      { _tag: "Card", last4: "1", iban: null },
-      { _tag: "Card", last4: "1" }
-    ],
-    ["the default that it was given", omitting(Schema.Date, new Date(0)), { a: new Date(0) }, { a: new Date(0) }],
-    ["renamed keys", Renamed, { at: new Date(1), to: refund }, { at: new Date(1), to: { order: refund.order } }],
-    [
-      "free-form data without undefined",
-      FreeForm,
-      { a: [{ b: undefined, c: null }], d: undefined },
-      { a: [{ c: null }] }
-    ],
-    [
-      "a rounded number",
-      Schema.Struct({ a: Schema.Array(through(Schema.Finite, Math.round)) }),
-      { a: [1.9] },
-      { a: [2] }
-    ],
-    ["a rounded bigint", through(Schema.BigInt, (wei) => wei - (wei % 10n)), 19n, 10n],
-    ["a list without repeats", through(Schema.Array(Schema.Int), (items) => [...new Set(items)]), [1, 1], [1]],
-    ["a time in whole seconds", Schema.DateTimeUtcFromHttpDate, DateTime.makeUnsafe(1234), DateTime.makeUnsafe(1000)],
-    ["JSON without undefined, beside a null", Schema.Json, { a: undefined, b: null }, { b: null }],
-    [
-      "adjusted text under a renamed key, though it spells another field's tag",
-      Schema.Struct({ currency: Schema.Literals(["USD", "EUR"]), label: Lower }).pipe(
-        Schema.encodeKeys({ label: "l" })
-      ),
-      { currency: "USD", label: "USD" },
-      { currency: "USD", label: "usd" }
-    ],
-    [
-      "an optional row without its extra key, beside a record",
-      Schema.Struct({ to: Schema.OptionFromNullOr(Whole), labels: Labels }),
-      { to: Option.some(refund), labels: {} },
-      { to: Option.some({ order: refund.order }), labels: {} }
-    ],
-    [
-      "each row of a tuple by its own schema",
-      Schema.Tuple([Whole, Refund.schema]),
-      [refund, refund],
-      [{ order: refund.order }, refund]
-    ],
-    ["bytes for a Buffer", Schema.Uint8Array, Buffer.from([1, 2]), new Uint8Array([1, 2])],
-    ["a struct for an instance", Noted, new Line({ note: "a" }), { note: "a" }],
-    ["bytes", Schema.Uint8Array, new Uint8Array([1, 2]), new Uint8Array([1, 2])],
-    ["a DateTime", Schema.DateTimeUtc, DateTime.makeUnsafe(0), DateTime.makeUnsafe(0)],
-    ["a Redacted struct", Schema.Redacted(Noted), Redacted.make({ note: undefined }), Redacted.make({})],
-    ["lower-cased text", Lower, "Bob", "bob"]
-  ])("gives a handler %s, whose digest is the input's", ([, schema, input, copy]) =>
+    ["a value that the encoded side replaces by a default", omitting(Schema.Boolean, false), { a: true }],
+    ["a number that the encoder would round", through(Schema.Finite, Math.round), 1.9],
+    ["text that the decoder would lower-case", Lower, "Bob"],
+    ["a time that an HTTP date would cut", Schema.DateTimeUtcFromHttpDate, DateTime.makeUnsafe(1234)],
+    ["bytes", Schema.Uint8Array, new Uint8Array([1, 2])],
+    ["a decimal with a trailing zero", Schema.BigDecimal, BigDecimal.make(150n, 2)],
+    ["a Redacted value", Secret, Redacted.make("a")],
+    ["a key named __proto__", FreeForm, JSON.parse('{"__proto__":1}')]
+  ])("gives a handler %s unchanged", ([, schema, input]) =>
     Effect.gen(function* () {
       const action = Action.define("a", schema)
       const snapshot = yield* action.snapshot(input)
-      expect(Equal.equals(snapshot.input, copy)).toBe(true)
-      expect(yield* action.digest(snapshot.input)).toBe(snapshot.digest)
+      expect(Equal.equals(snapshot.input, input)).toBe(true)
+      expect(yield* action.digest(yield* action.decode(snapshot.json))).toBe(snapshot.digest)
     })
+  )
+
+  it.effect.each([
+    [
+      "an unknown key",
+      Query,
+      { where: { user_id: "u1" } },
+      "invalid_input",
+      /^Invalid input\.where\. It has a key that the schema does not declare/
+    ],
+    [
+      "a fraction",
+      Refund.schema,
+      { order: "a", cents: 1.5 },
+      "invalid_input",
+      /^Invalid input\.cents\. Expected an integer\.$/
+    ],
+    ["a missing field", Refund.schema, { cents: 1 }, "invalid_input", /^Invalid input\.order\. It is missing\.$/],
+    [
+      "a cut emoji",
+      Schema.Array(Whole),
+      [{ order: "u1\ud83d" }],
+      "invalid_json_value",
+      /^Invalid input\[0\]\.order\. .*half of an emoji/
+    ],
+    [
+      "a rounded Number",
+      Schema.Struct({ id: Schema.Number }),
+      JSON.parse('{"id":9007199254740993}'),
+      "unsafe_integer",
+      /^Invalid input\.id\. .*as a string/
+    ],
+    [
+      "a rounded Json number",
+      Schema.Json,
+      JSON.parse('{"user_id":-9007199254740993}'),
+      "unsafe_integer",
+      /^Invalid input\. .*as a string/
+    ],
+    [
+      "a record's value",
+      Schema.Struct({ labels: Labels }),
+      { labels: { user_id: 1 } },
+      "invalid_input",
+      /^Invalid input\.labels\. Expected string\.$/
+    ],
+    [
+      "a check that quotes the value",
+      Schema.String.check(Schema.makeFilter((text) => `${text} is bad`)),
+      "u1",
+      "invalid_input",
+      /passes the schema's check/
+    ],
+    [
+      "zod's fraction",
+      z.object({ cents: z.int() }),
+      { cents: 1.5 },
+      "invalid_input",
+      /^Invalid input\.cents\. .*expected: int/
+    ],
+    [
+      "a key that zod would drop",
+      z.object({ where: z.object({}) }),
+      { where: { user_id: "u1" } },
+      "invalid_input",
+      /^Invalid input\.where\. It has a key/
+    ],
+    [
+      "text that zod would trim",
+      z.object({ to: z.string().trim() }),
+      { to: " u1" },
+      "ambiguous_input",
+      /^Invalid input\.to\./
+    ],
+    ["a Date under zod", z.object({ at: z.date() }), { at: new Date(0) }, "invalid_json_value", /^Invalid input\.at\./]
+  ])("names the field and the cause of %s, and no value", ([, schema, input, code, message]) =>
+    Effect.map(Effect.flip(Action.define("a", schema).digest(input)), (error) => {
+      expect(error).toMatchObject({ code, message: expect.stringMatching(message) })
+      expect(JSON.stringify(error) + error.message).not.toMatch(/user_id|u1|1\.5|9007/)
+    })
+  )
+
+  it.effect("takes a Standard Schema, and reads raw arguments with its defaults and trims", () =>
+    Effect.gen(function* () {
+      const schema = z.object({ order: z.string().trim(), cents: z.int().default(5000) }).refine(async () => true)
+      const action = Action.define("refund", schema)
+      expect(yield* action.digest(refund)).toBe(yield* Refund.digest(refund))
+      expect(yield* action.parse({ order: " A-1009 " })).toEqual(refund)
+      expect(yield* codeOf(action.parse({ order: "A-1009", cent: 1 }))).toBe("invalid_input")
+      expect(yield* Schema.decodeUnknownEffect(action.schema)(refund)).toEqual(refund)
+    })
+  )
+
+  it.effect("prints no Redacted value with a snapshot", () =>
+    Effect.map(
+      Action.define("a", Schema.Struct({ pin: Secret })).snapshot({ pin: Redacted.make("4711") }),
+      (snapshot) => {
+        expect(snapshot).toMatchObject({ json: { pin: "4711" }, redacted: [["pin"]] })
+        expect(JSON.stringify(snapshot) + inspect(snapshot)).not.toContain("4711")
+      }
+    )
+  )
+
+  it.each([
+    ["send_email", "send-email"],
+    ["sendEmail", "send-email"],
+    ["calendar.create", "calendar-create"],
+    ["getHTTPStatus2", "get-http-status2"],
+    ["a--b", "a--b"]
+  ])("gives %s the class %s", (name, actionClass) =>
+    expect(Action.define(name, Whole).actionClass({})).toBe(actionClass)
   )
 
   it.effect("refuses a huge input before its schema walks it, and a bad definition when it is used", () =>
@@ -314,8 +359,7 @@ describe("Action.define", () => {
       for (let level = 0; level < 60; level++) bomb = [bomb, bomb]
       expect(yield* codeOf(Action.define("a", Tree).digest(bomb))).toBe("json_too_large")
       expect(yield* Effect.flip(Refund.digest({}))).toMatchObject({ code: "invalid_input", field: "input" })
-      expect(yield* Refund.digest({ ...refund, cycle })).toBe(yield* Refund.digest(refund))
-      expect(yield* codeOf(Action.define("a", FreeForm).digest({ cycle, a: undefined }))).toBe("invalid_input")
+      expect(yield* codeOf(Action.define("a", FreeForm).digest({ cycle, a: undefined }))).toBe("json_too_deep")
       expect(yield* codeOf(Action.define("a", FreeForm).digest({ a: [undefined] }))).toBe("invalid_input")
       expect(yield* codeOf(Action.define("a", undefined).digest(1))).toBe("invalid_options")
       expect(yield* codeOf(Action.define({}, Schema.Int).digest(1))).toBe("invalid_identifier")
@@ -328,7 +372,7 @@ describe("Action.define", () => {
       const action = Action.define("a", tree(Schema.suspend(() => Later)))
       const Later = Schema.Int
       const chain = (leaf) => Schema.Union([leaf, Schema.Chunk(Schema.suspend(() => chain(leaf)))])
-      expect(yield* Action.define("a", chain(Whole)).digest(Chunk.of(refund))).toBe(
+      expect(yield* Action.define("a", chain(Whole)).digest(Chunk.of({ order: "A-1009" }))).toBe(
         definedDigest("a", '[{"order":"A-1009"}]')
       )
       expect(yield* action.digest([1, [2]])).toBe(definedDigest("a", "[1,[2]]"))
