@@ -9,7 +9,7 @@ export default defineConfig({
     alias: [
       { find: /^effect-approvals$/, replacement: source("index.ts") },
       { find: /^effect-approvals\/(sqlite|postgres)$/, replacement: source("database/$1/index.ts") },
-      { find: /^effect-approvals\/(ai|mcp|testing)$/, replacement: source("$1/index.ts") }
+      { find: /^effect-approvals\/(ai|http|mcp|promise|testing)$/, replacement: source("$1/index.ts") }
     ]
   },
   test: {

@@ -39,3 +39,9 @@ export * as ApprovalLedger from "./request/ApprovalLedger.ts"
 export * as ApprovalRequest from "./request/ApprovalRequest.ts"
 export * as Principal from "./request/Principal.ts"
 export * as Vote from "./request/Vote.ts"
+
+export * as Approvals from "./review/Approvals.ts"
+export * as Review from "./review/Review.ts"
+export * as Evidence from "./review/Evidence.ts"
+
+export * as ApprovalWorker from "./worker/ApprovalWorker.ts"

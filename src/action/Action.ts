@@ -5,6 +5,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
@@ -45,6 +46,8 @@ export interface Action<A> {
   /** A Standard Schema is wrapped in a Schema that only validates. */
   readonly schema: Schema.Codec<A, unknown>
   readonly isStandardSchema: boolean
+  /** What is wrong with the definition, if anything is. Every use then fails with it. */
+  readonly fault: ApprovalInvalidArgument | undefined
   /** The class of every input, or `undefined` if it depends on the input. */
   readonly fixedClass: string | undefined
   /** The label that selects a policy for this input. It is validated when a request opens. */
@@ -62,7 +65,7 @@ export interface Action<A> {
 }
 
 /** An action of any input type. */
-export type Any = Omit<Action<unknown>, "schema">
+export type Any = Action<unknown>
 
 export interface Options<A> {
   /** Selects the policy. By default the name in kebab case, so `send_email` and `sendEmail` give `send-email`. */
@@ -118,10 +121,11 @@ export const define: {
       actionClass: options.actionClass ?? toKebabCase(name),
       description: Argument.optional(Format.anyText, options.description, "description"),
       editable: Argument.list(Format.anyText, options.editable ?? [], "editable"),
+      own: isEffectSchema(schema) ? schema : undefined,
       exact: makeExact(isEffectSchema(schema) ? fromSchema(schema) : fromStandard(schema), "input")
     }
   })
-  const { actionClass = name, description, editable = [], exact } = Exit.isSuccess(prepared) ? prepared.value : {}
+  const { actionClass = name, description, editable = [], exact, own } = Exit.isSuccess(prepared) ? prepared.value : {}
 
   const parse: Action<A>["parse"] = (raw) => Effect.flatMapEager(prepared, (ready) => ready.exact.parse(raw))
   const snapshot: Action<A>["snapshot"] = (input) =>
@@ -133,13 +137,14 @@ export const define: {
     name,
     description,
     editable,
-    schema: isEffectSchema(schema)
-      ? schema
-      : Schema.declareConstructor<A, unknown>()(
-          [],
-          () => (raw) => Effect.mapError(parse(raw), ({ message }) => new SchemaIssue.InvalidValue({ message }))
-        ),
-    isStandardSchema: !isEffectSchema(schema),
+    schema:
+      own ??
+      Schema.declareConstructor<A, unknown>()(
+        [],
+        () => (raw) => Effect.mapError(parse(raw), ({ message }) => new SchemaIssue.InvalidValue({ message }))
+      ),
+    fault: Option.getOrUndefined(Exit.findErrorOption(prepared)),
+    isStandardSchema: own === undefined,
     fixedClass: typeof actionClass === "function" ? undefined : actionClass,
     actionClass: typeof actionClass === "function" ? actionClass : () => actionClass,
     digest: (input) => Effect.map(snapshot(input), (taken) => taken.digest),

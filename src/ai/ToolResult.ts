@@ -5,36 +5,62 @@
  */
 import * as Schema from "effect/Schema"
 
-const NotRunNow = Schema.Union([
-  Schema.Struct({
-    status: Schema.Literals(["pending", "denied", "cancelled", "expired"]),
-    requestId: Schema.String,
-    message: Schema.String
-  }),
-  Schema.Struct({
-    status: Schema.Literal("already_executed"),
-    requestId: Schema.String,
-    state: Schema.Literals(["executing", "succeeded", "failed"]),
-    message: Schema.String
-  }),
-  Schema.Struct({ status: Schema.Literal("refused"), code: Schema.String, message: Schema.String })
-])
+const { optional } = Schema
 
-/** Every result in which this call did not run the handler. */
-export type NotRunNow = typeof NotRunNow.Type
+const about = {
+  /** Empty if the request has been pruned. */
+  requestId: Schema.String,
+  /** If a reviewer edited the request: the input that stands in place of the model's. */
+  input: optional(Schema.Json)
+}
 
-export type ToolResult<A> = { readonly status: "executed"; readonly requestId: string; readonly result: A } | NotRunNow
+const NotRun = Schema.Struct({
+  status: Schema.Literals(["pending", "denied", "cancelled", "expired"]),
+  ...about,
+  message: Schema.String,
+  /** The page on which people decide. */
+  url: optional(Schema.String),
+  /** The reviewer's words, for a denial. */
+  reason: optional(Schema.String)
+})
+
+const Refused = Schema.Struct({
+  status: Schema.Literals(["refused", "unavailable"]),
+  code: Schema.String,
+  message: Schema.String
+})
+
+const executed = { status: Schema.Literal("executed"), ...about, message: optional(Schema.String) }
+
+const alreadyExecuted = {
+  status: Schema.Literal("already_executed"),
+  ...about,
+  state: Schema.Literals(["executing", "unknown", "succeeded", "failed"]),
+  message: Schema.String
+}
+
+/** Every answer other than that this call ran the handler, and it succeeded. */
+export type NotRunNow<A = unknown> =
+  | typeof NotRun.Type
+  | typeof Refused.Type
+  | (Schema.Struct.Type<typeof alreadyExecuted> & { readonly result?: A | undefined })
+
+export type ToolResult<A> = (Schema.Struct.Type<typeof executed> & { readonly result: A }) | NotRunNow<A>
 
 /** The `success` Schema of a gated tool whose handler gives `result`. */
 export const schema = <S extends Schema.Top>(
   result: S
 ): Schema.Union<
   readonly [
-    Schema.Struct<{ status: Schema.Literal<"executed">; requestId: Schema.String; result: S }>,
-    ...typeof NotRunNow.members
+    Schema.Struct<typeof executed & { result: S }>,
+    Schema.Struct<typeof alreadyExecuted & { result: Schema.optional<S> }>,
+    typeof NotRun,
+    typeof Refused
   ]
 > =>
   Schema.Union([
-    Schema.Struct({ status: Schema.Literal("executed"), requestId: Schema.String, result }),
-    ...NotRunNow.members
+    Schema.Struct({ ...executed, result }),
+    Schema.Struct({ ...alreadyExecuted, result: optional(result) }),
+    NotRun,
+    Refused
   ])

@@ -23,6 +23,8 @@ export class McpConsent extends Context.Service<McpConsent, Gate>()("effect-appr
 export interface Options {
   /** Whether a registered tool needs a receipt. By default, unless it is marked read-only. */
   readonly needsReceipt?: ((tool: McpSchema.Tool) => boolean) | undefined
+  /** Lets a client's `inputResponses` and `requestState` reach a gated handler, though no receipt covers them. By default such a call is denied. */
+  readonly allowUncoveredInputResponses?: boolean | undefined
 }
 
 const isNotReadOnly: Rules["needsReceipt"] = (tool) => tool.annotations?.readOnlyHint !== true
@@ -31,13 +33,20 @@ const isNotReadOnly: Rules["needsReceipt"] = (tool) => tool.annotations?.readOnl
 const gates = new WeakMap<Server, Rules & { readonly installed: Effect.Effect<Gate, never, McpServer.McpServer> }>()
 
 const make = Effect.fnUntraced(function* (options: Options = {}) {
-  yield* Setting.run(() => Setting.only(options, ["needsReceipt"]))
+  yield* Setting.run(() => Setting.only(options, ["needsReceipt", "allowUncoveredInputResponses"]))
   const server = yield* McpServer.McpServer
-  const rules: Rules = { policy: yield* ConsentPolicy, needsReceipt: options.needsReceipt ?? isNotReadOnly }
+  const rules: Rules = {
+    policy: yield* ConsentPolicy,
+    needsReceipt: options.needsReceipt ?? isNotReadOnly,
+    allowUncoveredInputResponses: options.allowUncoveredInputResponses === true
+  }
   const installed = yield* Effect.cached(install(server, rules))
   const gate = gates.get(server) ?? { ...rules, installed }
   gates.set(server, gate)
-  const agrees = gate.policy === rules.policy && gate.needsReceipt === rules.needsReceipt
+  const agrees =
+    gate.policy === rules.policy &&
+    gate.needsReceipt === rules.needsReceipt &&
+    gate.allowUncoveredInputResponses === rules.allowUncoveredInputResponses
   return yield* agrees ? gate.installed : new ApprovalInvalidConfiguration({ code: "conflicting_gate" })
 })
 

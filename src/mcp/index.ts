@@ -1,1 +1,2 @@
+export * as McpApproval from "./McpApproval.ts"
 export * as McpConsent from "./McpConsent.ts"

@@ -11,8 +11,12 @@ import { Argument } from "../core/internal/Check.ts"
 import * as Format from "../core/internal/Format.ts"
 import { operation } from "../core/internal/telemetry.ts"
 import { Database } from "../database/Database.ts"
+import { sql } from "../database/sql.ts"
+import type { ApprovalKey } from "../keys/ApprovalKey.ts"
+import { currentKey, type KeyOutage, stillVouches } from "../keys/internal/lookup.ts"
+import { KeyProvider } from "../keys/KeyProvider.ts"
 import { collectInto } from "./internal/collect.ts"
-import { type Question, readSubmission } from "./internal/evidence.ts"
+import { decide, type Question, readSubmission } from "./internal/evidence.ts"
 import type { QuorumDecision } from "./QuorumDecision.ts"
 import { QuorumEvaluator } from "./QuorumEvaluator.ts"
 
@@ -21,7 +25,7 @@ export interface CollectOptions extends Question {
   readonly progressDigest: string
 }
 
-export type CollectError = ApprovalInvalidArgument | ApprovalClockRollback | ApprovalStoreUnavailable
+export type CollectError = ApprovalInvalidArgument | ApprovalClockRollback | ApprovalStoreUnavailable | KeyOutage
 
 /** The service. Build it with {@link layerDatabase}. */
 export class QuorumStore extends Context.Service<
@@ -33,6 +37,7 @@ const collecting = operation("QuorumStore.collect")
 
 const make = Effect.gen(function* () {
   const database = yield* Database
+  const provider = yield* KeyProvider
   const { policyOf } = yield* QuorumEvaluator
 
   return QuorumStore.of({
@@ -41,13 +46,23 @@ const make = Effect.gen(function* () {
         slot: Argument.expect(Format.digest, options.progressDigest, "progress_digest"),
         submission: readSubmission(policyOf, options)
       }))
-      return yield* database.transaction((tx) => collectInto(tx, slot, submission, database.clockToleranceSeconds))
+      const live = yield* database.transaction((tx) =>
+        collectInto(tx, slot, submission, database.clockToleranceSeconds)
+      )
+      // After the commit, so that no lock is held while a key is looked up.
+      const keys = new Map<string, ApprovalKey | undefined>()
+      for (const { key } of live)
+        if (key && !keys.has(key.id)) keys.set(key.id, yield* currentKey(provider.get, key.id))
+      return decide(
+        submission,
+        live.filter(({ key, role }) => !key || stillVouches(keys.get(key.id), key.fingerprint, role))
+      )
     }, collecting.traced)
   })
 })
 
-/** A store in the application's database, under the policies of its `QuorumEvaluator`. */
-export const layerDatabase: Layer.Layer<QuorumStore, never, Database | QuorumEvaluator> = Layer.fresh(
+/** A store in the application's database, under the policies of its `QuorumEvaluator` and the verifier's keys. */
+export const layerDatabase: Layer.Layer<QuorumStore, never, Database | QuorumEvaluator | KeyProvider> = Layer.fresh(
   Layer.effect(QuorumStore, make)
 )
 
@@ -55,7 +70,8 @@ export const layerDatabase: Layer.Layer<QuorumStore, never, Database | QuorumEva
  * Adds authorizations to a slot and says where its quorum stands. With none, it only rechecks.
  *
  * A different action, policy or requester role empties the slot, so always pass the current action. Each token is
- * collected once, in one slot, even if it was not eligible; going back to an earlier action restores nothing.
+ * collected once, in one slot, even if it was not eligible; going back to an earlier action restores nothing. An approval
+ * stops counting when its key is removed or replaced.
  *
  * @example
  * ```ts
@@ -82,4 +98,4 @@ export const collect = (options: CollectOptions): Effect.Effect<QuorumDecision, 
  */
 export const resetClock: Effect.Effect<void, ApprovalStoreUnavailable, Database> = operation(
   "QuorumStore.resetClock"
-).traced(Database.use((database) => database.transaction(({ sql }) => Effect.asVoid(sql`DELETE FROM approval_slots`))))
+).traced(Database.use((database) => Effect.asVoid(database.write([sql`DELETE FROM approval_slots`]))))

@@ -4,14 +4,14 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import type * as Redacted from "effect/Redacted"
 import type * as Schema from "effect/Schema"
 import type { ApprovalInvalidArgument } from "../core/ApprovalError.ts"
 import { Argument } from "../core/internal/Check.ts"
-import { unredact } from "../core/internal/unredact.ts"
-import { isSecret } from "../keys/internal/Key.ts"
 import * as Formats from "./internal/formats.ts"
 import { pseudonymIn, readUserId, realmOfSecret } from "./internal/pseudonyms.ts"
+import { secretBytes, type SecretInput } from "./internal/secrets.ts"
+
+export { Person, Reviewer, Who } from "./internal/people.ts"
 
 /** A Schema for pseudonyms in your own payloads. */
 export const schema: Schema.Codec<string> = Formats.pseudonym.schema
@@ -30,13 +30,10 @@ export const schema: Schema.Codec<string> = Formats.pseudonym.schema
  * const reviewer = Principal.pseudonym(secret, "user-4711")
  * ```
  */
-export const pseudonym = (
-  secret: Uint8Array | Redacted.Redacted<Uint8Array>,
-  userId: string
-): Effect.Effect<string, ApprovalInvalidArgument> =>
+export const pseudonym = (secret: SecretInput, userId: string): Effect.Effect<string, ApprovalInvalidArgument> =>
   Effect.suspend(() =>
     Argument.run(() => {
-      const bytes = Argument.expect({ code: "invalid_secret", is: isSecret }, unredact(secret), "secret")
+      const bytes = secretBytes(secret) ?? Argument.refuse("invalid_secret", "secret")
       return pseudonymIn(realmOfSecret(bytes), bytes, readUserId(userId, "user_id"))
     })
   )

@@ -9,17 +9,16 @@ import type { Action } from "../action/Action.ts"
 import { ApprovalActionMismatch, type ApprovalInvalidArgument, type ApprovalMalformed } from "../core/ApprovalError.ts"
 import { Argument } from "../core/internal/Check.ts"
 import { Credential, reveal } from "../core/internal/Credential.ts"
+import { sha256 } from "../core/internal/crypto.ts"
 import * as Format from "../core/internal/Format.ts"
 import { snapshotOf } from "../action/internal/snapshotOf.ts"
 import { nowInSeconds } from "../core/internal/time.ts"
 import type { Serialized } from "../core/internal/wire.ts"
 import { wireSchema } from "../core/internal/wireSchema.ts"
-import { withSignature } from "../keys/internal/authenticate.ts"
-import { sign } from "../keys/internal/Key.ts"
 import { ApprovalSigner, type SigningKeyError } from "../token/ApprovalSigner.ts"
 import * as ApprovalRequest from "./ApprovalRequest.ts"
-import { pseudonym } from "./internal/formats.ts"
-import { type Claims, digestOfRequest, Json, parseVote, writeClaims } from "./internal/voteFormat.ts"
+import { personName, pseudonym, reason } from "./internal/formats.ts"
+import { type Claims, type ParsedVote, parseVote, signVote, vote } from "./internal/voteFormat.ts"
 
 /** It prints as `<redacted>`; only `serialize` reveals it. The properties of a parsed vote are not verified. */
 class Vote extends Credential {
@@ -31,8 +30,8 @@ class Vote extends Credential {
   /** The signer's time in Unix seconds, for the record only. */
   readonly issuedAt: number
 
-  constructor(claims: Claims, text: string) {
-    super(text)
+  constructor(claims: ParsedVote) {
+    super(claims.text)
     this.decision = claims.decision
     this.requestId = claims.requestId
     this.reviewer = claims.reviewer
@@ -52,6 +51,9 @@ export interface Voter {
   readonly reviewer: string
   /** A role that you checked they hold. */
   readonly reviewerRole: string
+  /** Both are signed, and need a ledger with a secret. A reason is at most 2,000 characters. */
+  readonly name?: string | undefined
+  readonly reason?: string | undefined
 }
 
 export type VoteError = ApprovalMalformed | ApprovalInvalidArgument | ApprovalActionMismatch | SigningKeyError
@@ -66,26 +68,30 @@ type Cast = <A>(
 const cast = (decision: Claims["decision"]): Cast =>
   Effect.fnUntraced(function* (action, input, given, voter) {
     const request = yield* ApprovalRequest.parse(given)
-    const { reviewer, reviewerRole } = yield* Argument.run(() => ({
-      reviewer: Argument.expect(pseudonym, voter.reviewer, "reviewer"),
+    const said = yield* Argument.run(() => ({
+      reviewer: Argument.expect(
+        pseudonym,
+        Argument.only(voter, ["reviewer", "reviewerRole", "name", "reason"]).reviewer,
+        "reviewer"
+      ),
+      name: Argument.optional(personName, voter.name, "name"),
+      reason: Argument.optional(reason, voter.reason, "reason"),
       reviewerRole: Argument.expect(Format.role, voter.reviewerRole, "reviewer_role")
     }))
     // The reviewer saw `input`, not the digest, so the two must agree.
     if ((yield* snapshotOf(action, input)).digest !== request.actionDigest) return yield* new ApprovalActionMismatch()
 
     const signer = yield* ApprovalSigner
-    const key = yield* signer.keyFor(reviewerRole)
+    const key = yield* signer.keyFor(said.reviewerRole)
     const claims: Claims = {
       decision,
       issuedAt: yield* nowInSeconds,
       keyId: signer.keyId,
-      requestDigest: digestOfRequest(request),
+      requestDigest: sha256(ApprovalRequest.serialize(request)),
       requestId: request.id,
-      reviewer,
-      reviewerRole
+      ...said
     }
-    const text = writeClaims(claims)
-    return new Vote(claims, withSignature(text, sign(key, text)))
+    return new Vote(signVote(key, claims))
   })
 
 /**
@@ -115,11 +121,11 @@ export const serialize: (vote: Vote) => string = reveal
 export const parse = (input: Input): Effect.Effect<Vote, ApprovalMalformed> =>
   Effect.map(
     Effect.suspend(() => parseVote(input)),
-    (parsed) => new Vote(parsed, parsed.text)
+    (parsed) => new Vote(parsed)
   )
 
 /** A Schema between a vote and its JSON object. Encoding reveals the signature. */
-export const schema: Schema.Codec<Vote, typeof Json.Type> = wireSchema(Json, {
+export const schema: Schema.Codec<Vote, typeof vote.jsonSchema.Type> = wireSchema(vote.jsonSchema, {
   is: (value) => value instanceof Vote,
   parse,
   serialize

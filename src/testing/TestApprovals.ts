@@ -5,6 +5,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type * as Action from "../action/Action.ts"
 import * as ConsentIssuer from "../consent/ConsentIssuer.ts"
 import * as ConsentPolicy from "../consent/ConsentPolicy.ts"
 import * as ConsentVerifier from "../consent/ConsentVerifier.ts"
@@ -15,8 +16,7 @@ import {
   type StoreReason
 } from "../core/ApprovalError.ts"
 import * as Database from "../database/Database.ts"
-import { classify, connect, engine } from "../database/sqlite/connection.ts"
-import { createTables } from "../database/sqlite/contents.ts"
+import { layerMemory } from "../database/sqlite/memory.ts"
 import * as KeyProvider from "../keys/KeyProvider.ts"
 import { NonceSource } from "../nonce/NonceSource.ts"
 import * as NonceStore from "../nonce/NonceStore.ts"
@@ -24,6 +24,12 @@ import * as QuorumEvaluator from "../quorum/QuorumEvaluator.ts"
 import type * as QuorumPolicy from "../quorum/QuorumPolicy.ts"
 import * as QuorumStore from "../quorum/QuorumStore.ts"
 import * as ApprovalLedger from "../request/ApprovalLedger.ts"
+import { Internals } from "../request/internal/Ledger.ts"
+import { OPTION_NAMES } from "../request/internal/makeLedger.ts"
+import { readSecrets } from "../request/internal/secrets.ts"
+import { makeReview } from "../review/internal/makeReview.ts"
+import { voteKeyOf } from "../review/internal/voteKey.ts"
+import * as Review from "../review/Review.ts"
 import * as ApprovalSigner from "../token/ApprovalSigner.ts"
 import * as ApprovalVerifier from "../token/ApprovalVerifier.ts"
 import { Setting } from "../core/internal/Check.ts"
@@ -36,7 +42,9 @@ export const client = "test-client"
 
 type BuildError = ApprovalInvalidConfiguration | ApprovalStoreUnavailable
 
-export interface Options {
+export interface Options extends ApprovalLedger.Options {
+  /** With these, the ledger keeps content and `Review` works, as under `Approvals.layer`. */
+  readonly actions?: ReadonlyArray<Action.Any> | undefined
   /** Quorums and requests need one for each action class. */
   readonly policies?: ReadonlyArray<QuorumPolicy.Options> | undefined
   readonly consent?: ConsentPolicy.Options | undefined
@@ -50,6 +58,7 @@ export type Services =
   | ApprovalSigner.ApprovalSigner
   | ApprovalVerifier.ApprovalVerifier
   | ApprovalLedger.ApprovalLedger
+  | Review.Review
   | QuorumEvaluator.QuorumEvaluator
   | QuorumStore.QuorumStore
   | ConsentIssuer.ConsentIssuer
@@ -59,15 +68,48 @@ export type Services =
   | NonceStore.NonceStore
   | Database.Database
 
-const memoryDatabase = (): Layer.Layer<Database.Database, ApprovalStoreUnavailable> =>
-  Database.layer(
-    Effect.map(Effect.tap(connect(":memory:"), createTables), (sql) => engine(sql, sql.withTransaction)),
-    classify
-  )
-
 const countingNonces = (): Layer.Layer<never> => {
   let count = 0
   return Layer.succeed(NonceSource, { next: () => (++count).toString(16).padStart(32, "0") })
+}
+
+const build = (options: Options): Layer.Layer<Services, BuildError> => {
+  const { actions, consent, database, keys, nonceStore, policies, ...forLedger } = Setting.only(options, [
+    "actions",
+    "consent",
+    "database",
+    "keys",
+    "nonceStore",
+    "policies",
+    ...OPTION_NAMES
+  ])
+  // Without actions there is no secret, so each of its calls is refused.
+  const idleReview = Layer.effect(
+    Review.Review,
+    Effect.gen(function* () {
+      return makeReview((yield* ApprovalLedger.ApprovalLedger)[Internals], yield* ApprovalSigner.ApprovalSigner, [])
+    })
+  )
+  return Layer.mergeAll(
+    actions ? Review.layer({ actions }) : idleReview,
+    ApprovalVerifier.layer(),
+    QuorumStore.layerDatabase,
+    ConsentIssuer.layer(),
+    Layer.provideMerge(ConsentPolicy.layer(consent ?? { client }), ConsentVerifier.layer())
+  ).pipe(
+    Layer.provideMerge([
+      ApprovalLedger.layer({ ...(actions && { secret: key }), ...forLedger }),
+      ApprovalSigner.layer()
+    ]),
+    Layer.provideMerge([
+      QuorumEvaluator.layer(policies ?? []),
+      keys ?? KeyProvider.layerKey(actions ? voteKeyOf(readSecrets(key)[0]).key : key),
+      nonceStore ?? NonceStore.layerMemory(),
+      // Counting from 1 again would collide with what a store of the test's own has kept.
+      (database ?? nonceStore) === undefined ? countingNonces() : Layer.empty
+    ]),
+    Layer.provideMerge(database ?? layerMemory())
+  )
 }
 
 /**
@@ -85,29 +127,7 @@ const countingNonces = (): Layer.Layer<never> => {
  * ```
  */
 export const layer = (options: Options = {}): Layer.Layer<Services, BuildError> =>
-  Layer.unwrap(
-    Effect.map(
-      Setting.run(() => Setting.only(options, ["policies", "consent", "keys", "nonceStore", "database"])),
-      () =>
-        Layer.mergeAll(
-          ApprovalSigner.layer(),
-          ApprovalVerifier.layer(),
-          ApprovalLedger.layer(),
-          QuorumStore.layerDatabase,
-          ConsentIssuer.layer(),
-          Layer.provideMerge(ConsentPolicy.layer(options.consent ?? { client }), ConsentVerifier.layer())
-        ).pipe(
-          Layer.provideMerge([
-            QuorumEvaluator.layer(options.policies ?? []),
-            options.keys ?? KeyProvider.layerKey(key),
-            options.nonceStore ?? NonceStore.layerMemory(),
-            // Counting from 1 again would collide with what a store of the test's own has kept.
-            (options.database ?? options.nonceStore) === undefined ? countingNonces() : Layer.empty
-          ]),
-          Layer.provideMerge(options.database ?? memoryDatabase())
-        )
-    )
-  )
+  Layer.unwrap(Effect.suspend(() => Setting.run(() => build(options))))
 
 /** A key provider whose every lookup fails with `ApprovalKeyProviderUnavailable`. */
 export const layerFailingKeys: Layer.Layer<KeyProvider.KeyProvider> = KeyProvider.layer(() => Effect.fail("down"))
@@ -124,7 +144,11 @@ export const layerFailingNonceStore = (
 export const layerFailingDatabase = (reason: StoreReason["_tag"] = "Unreachable"): Layer.Layer<Database.Database> =>
   Layer.succeed(Database.Database, {
     transaction: () => Effect.fail(Database.unavailable(reason)),
-    statements: () => Effect.fail(Database.unavailable(reason)),
+    write: () => Effect.fail(Database.unavailable(reason)),
+    read: () => Effect.fail(Database.unavailable(reason)),
+    checkIntegrity: Effect.fail(Database.unavailable(reason)),
+    locks: Database.WHOLE_DATABASE,
+    createdAt: -Infinity,
     concurrency: 1,
     clockToleranceSeconds: 0
   })

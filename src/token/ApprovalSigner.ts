@@ -51,6 +51,8 @@ export class ApprovalSigner extends Context.Service<
   ApprovalSigner,
   {
     readonly keyId: string
+    /** The key itself, which `Evidence` signs with. */
+    readonly key: Effect.Effect<Key.ApprovalKey, KeyProvider.LookupError>
     /** The key that signs for a role. `Vote` signs with it too. */
     readonly keyFor: (reviewerRole: string) => Effect.Effect<Key.ApprovalKey, SigningKeyError>
     readonly issue: (options: IssueOptions) => Effect.Effect<ApprovalToken, IssueError>
@@ -73,11 +75,17 @@ const make = Effect.fnUntraced(function* (options: Options) {
   const lookUp = directLookupOf(yield* KeyProvider.KeyProvider)
   const nonces = yield* NonceSource
 
+  const signingKey = (): Effect.Effect<Key.ApprovalKey, KeyProvider.LookupError> =>
+    Effect.flatMapEager(lookUp(keyId), (key) =>
+      Key.canSign(key)
+        ? Effect.succeed(key)
+        : new ApprovalInvalidConfiguration({ code: "key_cannot_sign", field: "key" })
+    )
+
   const keyFor = (reviewerRole: string): Effect.Effect<Key.ApprovalKey, SigningKeyError> =>
-    Effect.flatMapEager(lookUp(keyId), (key): Effect.Effect<Key.ApprovalKey, SigningKeyError> => {
-      if (!Key.canSign(key)) return new ApprovalInvalidConfiguration({ code: "key_cannot_sign", field: "key" })
-      return Key.servesRole(key, reviewerRole) ? Effect.succeed(key) : new ApprovalKeyRoleNotAllowed()
-    })
+    Effect.flatMapEager(signingKey(), (key) =>
+      Key.servesRole(key, reviewerRole) ? Effect.succeed(key) : new ApprovalKeyRoleNotAllowed()
+    )
 
   const issueAt = (request: IssueOptions, now: number): Effect.Effect<ApprovalToken, IssueError> => {
     const given = Argument.run(() => {
@@ -108,6 +116,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
 
   return ApprovalSigner.of({
     keyId,
+    key: Effect.suspend(signingKey),
     keyFor: (reviewerRole) => Effect.suspend(() => keyFor(reviewerRole)),
     issue: (request) => issuing.counted((clock) => issueAt(request, unixSeconds(clock)))
   })

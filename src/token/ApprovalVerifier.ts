@@ -169,8 +169,8 @@ export const guard =
     Effect.flatMap(snapshotOf(action, input), (approved) =>
       Effect.flatMap(
         Argument.run(() => {
-          Argument.only(options, ["reviewerRole", "interruptible"])
           expectHandler(handler)
+          Argument.only(options, ["reviewerRole", "interruptible"])
           return { actionDigest: approved.digest, reviewerRole: options.reviewerRole }
         }),
         (expected) =>

@@ -7,6 +7,7 @@ import { TestClock } from "effect/testing"
 import { setTimeout } from "node:timers/promises"
 import { onTestFinished } from "vitest"
 import { Database } from "../../src/database/Database.ts"
+import { sql } from "../../src/database/sql.ts"
 import { postgresPlace, postgresUrl, rawClient, rawSql } from "../support/engines.ts"
 import {
   authorize,
@@ -25,7 +26,7 @@ const claim = (name, expiresAt = 100, now = 0) => NonceStore.claim(digest(name),
 const reasonOf = (effect) => Effect.map(Effect.flip(effect), (error) => error.reason?._tag ?? error.code)
 const openFailure = (place) => reasonOf(Effect.scoped(Layer.build(databaseAt(place))))
 const inTransaction = (statement) =>
-  Database.use((database) => database.transaction(({ sql }) => sql.unsafe(statement)))
+  Database.use((database) => database.transaction((tx) => tx.run(sql.literal(statement))))
 const pause = Effect.promise(() => setTimeout(50))
 const stored = (name) => `'${Buffer.from(digest(name).slice(7), "hex").toString("base64")}'`
 
@@ -54,9 +55,9 @@ describe.skipIf(postgresUrl === undefined)("PostgresDatabase", () => {
     Effect.gen(function* () {
       const place = postgresPlace()
       expect(yield* openFailure({ ...place, create: false })).toBe("Missing")
-      yield* Effect.provide(inTransaction("UPDATE approval_schema SET version = 2"), databaseAt(place))
+      yield* Effect.provide(inTransaction("UPDATE approval_schema SET version = 3"), databaseAt(place))
       expect(yield* openFailure(place)).toBe("UnsupportedSchema")
-      yield* rawSql(place, "UPDATE approval_schema SET version = 1")
+      yield* rawSql(place, "UPDATE approval_schema SET version = 2")
       yield* rawSql(place, "DROP TABLE approval_nonces")
       expect(yield* openFailure(place)).toBe("UnsupportedSchema")
     })
@@ -137,7 +138,7 @@ describe.skipIf(postgresUrl === undefined)("PostgresDatabase", () => {
         `INSERT INTO approval_nonces VALUES (${stored("locked")}, 100)`,
         "SELECT * FROM approval_slots FOR UPDATE",
         "SELECT * FROM approval_nonce_purges FOR UPDATE",
-        `SELECT * FROM approval_requests WHERE id = '${locked.id}' FOR UPDATE`
+        `SELECT * FROM approval_keys WHERE digest = (SELECT key_digest FROM approval_ledger WHERE id = '${locked.id}') FOR UPDATE`
       )
       const blocked = yield* Effect.forEach(
         [claim("locked"), collect("locked"), ApprovalLedger.cancel(locked.id)],

@@ -6,6 +6,7 @@ import { dirname, join } from "node:path"
 import { DatabaseSync } from "node:sqlite"
 import { setTimeout } from "node:timers/promises"
 import { Database } from "../../src/database/Database.ts"
+import { sql } from "../../src/database/sql.ts"
 import { sqlitePlace, tempFolder } from "../support/engines.ts"
 import { databaseAt, digest, outcomeOf, range, servicesAt } from "../support/fixtures.ts"
 
@@ -32,7 +33,7 @@ const damage = {
   "overwritten with garbage": [overwrite((bytes) => bytes.fill(0x55)), "Corrupt", "Corrupt"],
   "garbage after its first page": [overwrite((bytes) => bytes.fill(0x55, 4096)), "Corrupt", "Corrupt"],
   "damaged in its header": [overwrite((bytes) => bytes.fill(0x55, 0, 16)), "Corrupt", "Corrupt"],
-  "of a newer version": [alter("PRAGMA user_version = 2"), "UnsupportedSchema", "UnsupportedSchema"],
+  "of a newer version": [alter("PRAGMA user_version = 3"), "UnsupportedSchema", "UnsupportedSchema"],
   "of another application": [alter("PRAGMA application_id = 7"), "UnsupportedSchema", "UnsupportedSchema"],
   "missing a table": [alter("DROP TABLE approval_nonces"), "UnsupportedSchema", "UnsupportedSchema"],
   "given a trigger": [
@@ -142,11 +143,14 @@ describe("SqliteDatabase", () => {
         expect(Fs.statSync(join(dirname(place.path), file)).mode & 0o777).toBe(0o600)
       }
       const settings = Database.use((database) =>
-        database.transaction(({ sql }) => sql`SELECT * FROM pragma_journal_mode, pragma_synchronous`)
+        database.transaction((tx) =>
+          tx.run(sql`SELECT * FROM pragma_journal_mode, pragma_synchronous, pragma_fullfsync`)
+        )
       )
       expect({ ...(yield* Effect.provide(settings, databaseAt(place)))[0] }).toEqual({
         journal_mode: "persist",
-        synchronous: 3
+        synchronous: 3,
+        fullfsync: 1
       })
     })
   )
@@ -185,13 +189,13 @@ describe("SqliteDatabase", () => {
     }).pipe(opened(place))
   })
 
-  it.effect("gives up on a lock after lockTimeout, having claimed nothing", () => {
+  it.effect("gives up on a lock after lockTimeout, having claimed nothing, and reads beside another reader", () => {
     const place = { ...sqlitePlace(), lockTimeout: "20 millis" }
     return Effect.gen(function* () {
       const holder = new DatabaseSync(place.path)
       holder.exec("BEGIN; SELECT * FROM approval_nonces")
       expect(yield* outcomeOf(claim(0))).toBe("nonce_store_unavailable Locked")
-      expect(yield* outcomeOf(ApprovalLedger.list())).toBe("store_unavailable Locked")
+      expect(yield* outcomeOf(ApprovalLedger.list())).toBe("ok")
       holder.close()
       expect(yield* claim(0)).toBe(true)
     }).pipe(Effect.provide(servicesAt(place)))
@@ -200,7 +204,7 @@ describe("SqliteDatabase", () => {
   it.effect("reports a full disk, and keeps its claims", () =>
     Effect.gen(function* () {
       yield* claim("first")
-      yield* Database.use((database) => database.transaction(({ sql }) => sql`PRAGMA max_page_count = 1`))
+      yield* Database.use((database) => database.write([sql`PRAGMA max_page_count = 1`]))
       expect(yield* outcomeOf(fill)).toBe("nonce_store_unavailable Full")
       expect(yield* claim("first")).toBe(false)
     }).pipe(Effect.provide(servicesAt(sqlitePlace())))

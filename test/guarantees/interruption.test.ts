@@ -82,7 +82,7 @@ onEachEngine("an interrupted caller", (newPlace) => {
       )
       yield* Deferred.await(started)
       yield* Fiber.interrupt(fiber)
-      expect(yield* stateOf(request)).toBe("executing")
+      expect(yield* stateOf(request)).toBe("unknown")
     }).pipe(Effect.provide(servicesAt(newPlace())))
   )
 
@@ -93,7 +93,7 @@ onEachEngine("an interrupted caller", (newPlace) => {
       expect(yield* stateOf(request)).toBe("approved")
       const hidden = Effect.sync(async () => Promise.reject(new Error("declined")))
       expect(Exit.hasDies(yield* Effect.exit(Fixture.executeRefund(request, hidden)))).toBe(true)
-      expect(yield* stateOf(request)).toBe("executing")
+      expect(yield* stateOf(request)).toBe("unknown")
       expect(Exit.hasDies(yield* Effect.exit(yield* callers.dispatch(hidden)))).toBe(true)
     }).pipe(Effect.provide(servicesAt(newPlace())))
   )

@@ -62,7 +62,10 @@ onEachEngine("OpenMed's collect vectors", (newPlace) => {
       let database = yield* Layer.build(databaseAt(place))
       for (const step of vector.steps) {
         if (step.reopen) database = yield* Layer.build(databaseAt(place))
-        yield* expectVector(Effect.provide(ask(collect, step, byLabel, step.policies), database), step.expect)
+        yield* expectVector(
+          ask(collect, step, byLabel, step.policies).pipe(Effect.provide(database), Effect.provide(keysOf(vector))),
+          step.expect
+        )
       }
     })
   )

@@ -59,7 +59,9 @@ export const fromSchema = <A>(schema: Schema.Codec<A, unknown>): Codec<A> => {
     fromArguments: (raw) => Effect.mapErrorEager(parse(raw), flawOfIssue),
     describe: (side) => {
       const { definitions, schema: root } = Schema.toJsonSchemaDocument(side === "input" ? schema : codec, exactly)
-      return { ...root, $defs: definitions }
+      // A class or a named schema is written as a reference, where tools need the object itself.
+      const named = definitions[String(root.$ref).replace("#/$defs/", "")]
+      return { ...(named ?? root), ...(Object.keys(definitions).length > 0 && { $defs: definitions }) }
     }
   }
 }

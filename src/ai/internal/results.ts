@@ -1,31 +1,86 @@
-/** What the model is told when a call does not run the handler. */
+/** What the model is told: what is true, and what to do next. */
+import type * as Schema from "effect/Schema"
 import type { RequestState } from "../../core/ApprovalError.ts"
+import type { Details } from "../../request/internal/Details.ts"
+import type { ExecuteError } from "../../request/internal/executing.ts"
+import type { OpenError } from "../../request/internal/opening.ts"
+import { hasStarted, isOpen } from "../../request/internal/rules/state.ts"
 import type { NotRunNow } from "../ToolResult.ts"
 
-const messages = {
-  pending: "The action has not run. It is waiting for people to approve it. Do not ask again.",
-  denied: "A reviewer denied the action. It has not run and will not.",
-  cancelled: "The request was cancelled. The action has not run and will not.",
-  expired: "The request expired. The action has not run and will not.",
-  executing: "The action was started earlier, and its outcome is not known yet. It will not run again.",
-  succeeded: "The action already ran and succeeded. It will not run again.",
-  failed: "The action was tried earlier and failed. It will not run again."
+const CALL_LATER = "Calling again with the same input is safe, and gives the outcome once there is one."
+
+const messages: Record<RequestState, string> = {
+  pending: `The action has not run. It is waiting for people to approve it. Tell the user. ${CALL_LATER}`,
+  scheduled: `The action is approved, and has not run. It is waiting out a cooling-off period. ${CALL_LATER}`,
+  approved: `The action is approved, and has not run yet. ${CALL_LATER}`,
+  denied: "A reviewer denied the action. It has not run and will not. Tell the user why; do not work around it.",
+  cancelled: "The request was cancelled. The action has not run and will not. Tell the user.",
+  expired: "The request expired, and the action has not run. If the user still wants it, call again.",
+  executing: `The action is running now, and will not be started again. ${CALL_LATER}`,
+  unknown:
+    "The action was started, and may or may not have happened. Do not try it another way. Tell the user that someone must check.",
+  succeeded: "The action has run and succeeded. It will not run again.",
+  failed: "The action was tried, and certainly did not happen. It will not run again. Tell the user."
 }
 
-/** The result for a request that could not be run because it was in this state. */
-export const fromState = (state: RequestState, requestId: string): NotRunNow => {
-  if (state === "executing" || state === "succeeded" || state === "failed") {
-    return { status: "already_executed", requestId, state, message: messages[state] }
+export const EDITED = "A reviewer changed the input. `input` is what stands in place of yours; tell the user."
+
+export const fromState = (state: RequestState, requestId: string): Extract<NotRunNow<never>, { requestId: string }> =>
+  hasStarted(state)
+    ? { status: "already_executed", requestId, state, message: messages[state] }
+    : { status: isOpen(state) ? "pending" : state, requestId, message: messages[state] }
+
+/** `edited` is the input that replaced the model's, if one did. */
+export const fromDetails = <A>(
+  { reason, status, url }: Details,
+  edited: Schema.Json | undefined,
+  result: A | undefined
+): NotRunNow<A> => {
+  const { notBefore, request, state } = status
+  const answer = fromState(state, request.id)
+  const notes = [
+    answer.message,
+    state === "pending" && url && "Reviewers decide at `url`.",
+    notBefore && `It may start at ${new Date(notBefore * 1000).toISOString()}.`,
+    edited !== undefined && EDITED
+  ]
+  return {
+    ...answer,
+    message: notes.filter(Boolean).join(" "),
+    ...(isOpen(state) && url && { url }),
+    ...(reason && { reason }),
+    ...(edited !== undefined && { input: edited }),
+    ...(result !== undefined && { result })
   }
-  const status = state === "approved" ? "pending" : state
-  return { status, requestId, message: messages[status] }
 }
 
-export const refused = (code: string): NotRunNow => ({
-  status: "refused",
-  code,
-  message:
-    code === "request_key_conflict"
-      ? "This call did not run: the action was already proposed with other parameters. Tell the user; do not work around it."
-      : "This call did not run, because the approval system refused it. Tell the user; do not work around it."
-})
+export const OUTAGES = [
+  "ApprovalStoreUnavailable",
+  "ApprovalKeyProviderUnavailable",
+  "ApprovalInvalidConfiguration"
+] as const
+
+export const fromError = (error: OpenError | ExecuteError): NotRunNow<never> => {
+  const { code } = error
+  if (OUTAGES.some((tag) => tag === error._tag)) {
+    return {
+      status: "unavailable",
+      code,
+      message:
+        "The approval system cannot be reached. Nobody has refused anything. Calling again later with the same input is safe."
+    }
+  }
+  if (error._tag === "ApprovalRequestPruned") {
+    const answer = fromState(error.state ?? "unknown", "")
+    return error.state === "expired"
+      ? { ...answer, message: "The request expired long ago, and cannot be opened again. The action has not run." }
+      : answer
+  }
+  const why =
+    error._tag === "ApprovalInvalidArgument" && error.field === "input"
+      ? `${error.message} Correct the input, and call again.`
+      : error._tag === "ApprovalRequestKeyConflict"
+        ? "The action was already proposed with other parameters, or by someone else. Tell the user; do not work around it."
+        : "The approval system refused it. Tell the user; do not work around it."
+  return { status: "refused", code, message: `This call did not run. ${why}` }
+}

@@ -62,7 +62,10 @@ export const makeVerify = (
     // Rounded outwards, so the claim outlives the receipt's last fraction of a second.
     const window = { expiresAt: Math.ceil(receipt.claims.expiresAt), now: Math.floor(now) }
     return Effect.flatMapEager(
-      Effect.mapErrorEager(claim(sha256Bytes(claimedText(receipt.claims.receiptId)), window), storeFailure),
+      Effect.mapErrorEager(
+        claim(sha256Bytes(claimedText(receipt.claims.receiptId)), window, receipt.claims.issuedAt),
+        storeFailure
+      ),
       (isFirst): Outcome => (isFirst ? Effect.succeed(new ConsentReceipt(receipt)) : new Failure.ConsentReplay())
     )
   }

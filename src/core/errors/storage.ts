@@ -10,8 +10,20 @@ const advice = {
   Corrupt:
     "The database is empty, cut short or damaged. On a first run, let the Layer create the file. Otherwise restore a backup and rotate the keys.",
   UnsupportedSchema: "The database belongs to another program or a newer release. Check its location, or upgrade.",
-  Insecure: "A file must be this user's, with mode 0600, no symlink and no WAL. A server must apply our settings.",
-  AccessDenied: "Access was refused. Check the credentials, grants and permissions.",
+  Insecure:
+    "The file must be this user's, with no symlink and no WAL, and have mode 0600: run chmod 600 on it and its journal. Kubernetes' fsGroup makes it 0660 at each mount, unless fsGroupChangePolicy is OnRootMismatch.",
+  NeedsMigration:
+    "The tables are an older release's. Have a role that may change them run effect-approvals migrate, or PostgresDatabase.migrate.",
+  CreatedLater:
+    "The database was created after this approval was issued, so it cannot tell whether that was used. Ask the person to approve again. If the database should be older, check its path.",
+  Standby:
+    "The server is a standby or read-only. Point the URL at the primary. The store recovers when it leads there.",
+  TlsFailed:
+    "TLS failed. Check that the server offers it, that sslrootcert names its CA, and that its certificate names the host.",
+  StartupParameterRefused: "The server or its pooler refused a start-up parameter. Remove options from the URL.",
+  UnknownDatabase: "The server has no database of that name. Check the end of the URL.",
+  LoginFailed: "The server refused the user or the password. Check both in the URL.",
+  AccessDenied: "Access was refused. Check the grants and permissions.",
   Full: "The store is full. Free some space, or raise its capacity.",
   Closed: "The database's Layer has been released. Run this inside the Layer's scope.",
   Unknown: "The cause is unknown. Check the database's own log."
@@ -27,6 +39,13 @@ export const StoreReason = Schema.Union([
   Schema.TaggedStruct("Corrupt", {}),
   Schema.TaggedStruct("UnsupportedSchema", {}),
   Schema.TaggedStruct("Insecure", {}),
+  Schema.TaggedStruct("NeedsMigration", {}),
+  Schema.TaggedStruct("CreatedLater", {}),
+  Schema.TaggedStruct("Standby", {}),
+  Schema.TaggedStruct("TlsFailed", {}),
+  Schema.TaggedStruct("StartupParameterRefused", {}),
+  Schema.TaggedStruct("UnknownDatabase", {}),
+  Schema.TaggedStruct("LoginFailed", {}),
   Schema.TaggedStruct("AccessDenied", {}),
   Schema.TaggedStruct("Full", {}),
   Schema.TaggedStruct("Closed", {}),

@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 /** The signature does not match the claims and the key. */
 export class ApprovalInvalidSignature extends Schema.TaggedError<ApprovalInvalidSignature>()(
   "ApprovalInvalidSignature",
-  { code: Schema.tag("invalid_signature"), field: Schema.Literals(["token", "vote"]) }
+  { code: Schema.tag("invalid_signature"), field: Schema.Literals(["token", "vote", "evidence"]) }
 ) {
   override readonly message: string =
     "The approval was edited, or signed with another key. Check that both sides hold the same key under this key id."

@@ -24,7 +24,7 @@ export interface TextFormat<Code extends string> extends Format<string, Code> {
  */
 export const compile = (source: string): RegExp => {
   const hexRun = (_: string, length: string): string => `(?=${"[0-f]".repeat(+length)})${"[^:-`]".repeat(+length)}`
-  return new RegExp(`^(?:${source.replaceAll(/\[0-9a-f\]\{(\d+)\}/g, hexRun)})$`, source.includes("\\p{") ? "u" : "")
+  return new RegExp(`^(?:${source.replaceAll(/\[0-9a-f\]\{(\d+)\}/g, hexRun)})$`, /\\p\{/i.test(source) ? "u" : "")
 }
 
 export const text = <Code extends string>(code: Code, source: string, maxLength = 512): TextFormat<Code> => {

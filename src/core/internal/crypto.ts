@@ -79,3 +79,39 @@ export const randomHex = (): string => {
   poolOffset += 16
   return pool.toString("hex", poolOffset - 16, poolOffset)
 }
+
+export const sha256Url = (text: string): string => NodeCrypto.hash("sha256", text, "base64url")
+
+/** 32 bytes for one purpose, by HKDF-SHA-256. */
+export const deriveKey = (root: KeyObject, purpose: string): Uint8Array =>
+  new Uint8Array(NodeCrypto.hkdfSync("sha256", root, "", purpose, 32))
+
+// What PKCS #8 puts before the 32 bytes of an Ed25519 private key.
+const ED25519_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex")
+
+export const ed25519FromSeed = (seed: Uint8Array): KeyObject =>
+  NodeCrypto.createPrivateKey({ key: Buffer.concat([ED25519_PREFIX, seed]), format: "der", type: "pkcs8" })
+
+/** Throws unless `x` is 32 bytes in base64url. */
+export const ed25519FromPublicPart = (x: string): KeyObject =>
+  NodeCrypto.createPublicKey({ key: { kty: "OKP", crv: "Ed25519", x }, format: "jwk" })
+
+const [NONCE_BYTES, TAG_BYTES] = [12, 16]
+
+/** AES-256-GCM with a random nonce. Gives the nonce, the ciphertext and the tag, in parts. */
+export const encrypt = (key: KeyObject, associated: string, text: string): ReadonlyArray<Uint8Array> => {
+  const nonce = Buffer.from(randomHex(), "hex").subarray(0, NONCE_BYTES)
+  const cipher = NodeCrypto.createCipheriv("aes-256-gcm", key, nonce).setAAD(Buffer.from(associated))
+  return [nonce, cipher.update(text, "utf8"), cipher.final(), cipher.getAuthTag()]
+}
+
+/** Throws unless the tag matches. */
+export const decrypt = (key: KeyObject, associated: string, sealed: Uint8Array): string => {
+  const decipher = NodeCrypto.createDecipheriv("aes-256-gcm", key, sealed.subarray(0, NONCE_BYTES), {
+    authTagLength: TAG_BYTES
+  })
+  decipher.setAAD(Buffer.from(associated)).setAuthTag(sealed.subarray(-TAG_BYTES))
+  const plain = decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES))
+  decipher.final()
+  return plain.toString()
+}

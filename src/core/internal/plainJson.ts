@@ -23,6 +23,8 @@ export class Flaw {
 /** Where two canonical forms differ. */
 export interface Style {
   readonly compareKeys?: (a: string, b: string) => number
+  readonly maxBytes?: number
+  readonly maxDepth?: number
   readonly writeNumber: (value: number) => string
   /** Whether lone surrogates and huge whole numbers pass, as they do in OpenMed. */
   readonly isLenient?: boolean
@@ -48,7 +50,14 @@ const CUT_TEXT = "The text holds half of an emoji or other surrogate pair. Cut t
 
 /** Throws a `Flaw`. */
 export const writeJson = (root: unknown, style: Style): string => {
-  const { allowsEmptyInstances, compareKeys, isLenient, writeNumber } = style
+  const {
+    allowsEmptyInstances,
+    compareKeys,
+    isLenient,
+    maxBytes = MAX_JSON_BYTES,
+    maxDepth = MAX_DEPTH,
+    writeNumber
+  } = style
   const path: Array<string | number> = []
   // Counted while writing, so that a huge value is refused before it is written out.
   let length = 0
@@ -58,12 +67,12 @@ export const writeJson = (root: unknown, style: Style): string => {
   }
 
   const writeString = (text: string): string => {
-    if (text.length > MAX_JSON_BYTES) refuse("json_too_large")
+    if (text.length > maxBytes) refuse("json_too_large")
     if (!NEEDS_ESCAPE.test(text)) return `"${text}"`
     return isLenient || text.isWellFormed() ? JSON.stringify(text) : refuse("invalid_json_value", CUT_TEXT)
   }
 
-  const counted = (text: string): string => ((length += text.length) > MAX_JSON_BYTES ? refuse("json_too_large") : text)
+  const counted = (text: string): string => ((length += text.length) > maxBytes ? refuse("json_too_large") : text)
 
   const writeAt = (key: string | number, value: unknown): string => {
     path.push(key)
@@ -73,7 +82,7 @@ export const writeJson = (root: unknown, style: Style): string => {
   }
 
   const writeArray = (array: ReadonlyArray<unknown>): string => {
-    if (array.length > MAX_JSON_BYTES / 2) refuse("json_too_large")
+    if (array.length > maxBytes / 2) refuse("json_too_large")
     if (array.length === 0 && Object.keys(array).length === 0) return counted("[]")
     length += array.length
     const items: Array<string> = []
@@ -100,7 +109,7 @@ export const writeJson = (root: unknown, style: Style): string => {
       return !isLenient && isProbablyRounded(value) ? refuse("unsafe_integer") : counted(writeNumber(value))
     }
     if (typeof value !== "object") return refuse("invalid_json_value")
-    if (path.length >= MAX_DEPTH) refuse("json_too_deep")
+    if (path.length >= maxDepth) refuse("json_too_deep")
     if (Object.getOwnPropertySymbols(value).length > 0 || ("toJSON" in value && Predicate.isFunction(value.toJSON))) {
       return refuse("invalid_json_value")
     }
@@ -111,7 +120,7 @@ export const writeJson = (root: unknown, style: Style): string => {
 
   const text = write(root)
   // A UTF-16 unit takes at most three bytes, so shorter text needs no counting.
-  return text.length > MAX_JSON_BYTES / 3 && Buffer.byteLength(text) > MAX_JSON_BYTES ? refuse("json_too_large") : text
+  return text.length > maxBytes / 3 && Buffer.byteLength(text) > maxBytes ? refuse("json_too_large") : text
 }
 
 /** For a value with no schema, whose refusal therefore names no path. Throws an `ApprovalInvalidArgument`. */

@@ -2,18 +2,25 @@ import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
 
 /** A `Duration`, or text such as `"5 minutes"`. A bare number is refused: Effect would read 3600 as 3.6 seconds. */
 export type TimeSpan = Duration.Duration | `${number} ${Duration.Unit}`
 
-interface DurationCheck {
-  readonly refuse: (code: "invalid_duration", field: string) => never
+const UNITS = /^\S+\s+[a-z]+$/
+
+const isWritten = (value: unknown): value is TimeSpan =>
+  Duration.isDuration(value) || (Predicate.isString(value) && UNITS.test(value))
+
+const measure = (span: unknown): number => {
+  const parsed = isWritten(span) ? Duration.fromInput(span) : undefined
+  return parsed?._tag === "Some" ? Duration.toMillis(parsed.value) : NaN
 }
 
-const measure = (span: TimeSpan): number => {
-  if (!Predicate.isString(span) && !Duration.isDuration(span)) return NaN
-  const parsed = Duration.fromInput(span)
-  return parsed._tag === "Some" ? Duration.toMillis(parsed.value) : NaN
+export const TimeSpan: Schema.Codec<TimeSpan> = Schema.declare((value): value is TimeSpan => measure(value) >= 0)
+
+interface DurationCheck {
+  readonly refuse: (code: "invalid_duration", field: string) => never
 }
 
 // Parsing the text takes a fifth of the time of issuing a token, and callers repeat one value.

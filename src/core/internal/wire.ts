@@ -2,7 +2,6 @@
 import * as Predicate from "effect/Predicate"
 import type * as Redacted from "effect/Redacted"
 import * as Result from "effect/Result"
-import { visit } from "jsonc-parser"
 import { Received } from "./Check.ts"
 import { isCredential, REDACTED, reveal } from "./Credential.ts"
 import { unredact } from "./unredact.ts"
@@ -43,26 +42,26 @@ const unwrap = <A>(input: unknown, document: Document<A>): unknown => {
   return orInvalidJson(document, () => utf8.decode(value))
 }
 
-/** Finds what `JSON.parse` hides: repeated keys, and which top-level numbers are written as floats. */
+// A string, with its colon if it is a key; a brace; or a number.
+const TOKENS = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]|-?\d[\d.e+-]*/gi
+
+/** In text that is valid JSON, finds what `JSON.parse` hides: repeated keys, and which top-level numbers are written as floats. */
 const inspectSpelling = (text: string): { readonly repeatsKey: boolean; readonly floats: ReadonlyArray<string> } => {
   const keysByLevel: Array<Set<string>> = []
   const floats: Array<string> = []
   let repeatsKey = false
   let lastKey = ""
-  visit(text, {
-    onObjectBegin: () => void keysByLevel.push(new Set()),
-    onObjectEnd: () => void keysByLevel.pop(),
-    onObjectProperty: (key) => {
+  for (const [token, quoted, colon] of text.matchAll(TOKENS)) {
+    if (token === "{") keysByLevel.push(new Set())
+    else if (token === "}") keysByLevel.pop()
+    else if (quoted === undefined && keysByLevel.length === 1 && /[.e]/i.test(token)) floats.push(lastKey)
+    else if (quoted !== undefined && colon !== undefined) {
       const keys = keysByLevel.at(-1)
-      repeatsKey ||= keys?.has(key) === true
-      keys?.add(key)
-      lastKey = key
-    },
-    onLiteralValue: (value: unknown, offset, length) => {
-      const isFloat = Predicate.isNumber(value) && /[.e]/i.test(text.slice(offset, offset + length))
-      if (isFloat && keysByLevel.length === 1) floats.push(lastKey)
+      lastKey = JSON.parse(quoted)
+      repeatsKey ||= keys?.has(lastKey) === true
+      keys?.add(lastKey)
     }
-  })
+  }
   return { repeatsKey, floats }
 }
 

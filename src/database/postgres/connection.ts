@@ -1,36 +1,14 @@
-/** The session settings that the stores rely on, and how PostgreSQL's failures are told apart. */
+/** Transactions that hold no session state, so that any pooler may carry them. */
+import * as PgClient from "@effect/sql-pg/PgClient"
+import type { PgConnection } from "@effect/sql-pg/PgConnection"
+import type { PgPool } from "@effect/sql-pg/PgPool"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import * as Predicate from "effect/Predicate"
-import type { SqlClient } from "effect/sql/SqlClient"
-import type { SqlErrorReason } from "effect/sql/SqlError"
-import type { ApprovalStoreUnavailable, StoreReason } from "../../core/ApprovalError.ts"
-import { type Classify, type Fault, unavailable } from "../Database.ts"
-
-/** Sent when connecting, so they override the server's, the database's and the role's defaults. */
-export const sessionSettings = (options: {
-  readonly schema: string
-  readonly statementMillis: number
-  readonly lockMillis: number
-}): Readonly<Record<string, string>> => ({
-  search_path: `"${options.schema}"`,
-  synchronous_commit: "on",
-  // The stores read after they lock or insert, and must then see what others have committed meanwhile.
-  default_transaction_isolation: "read committed",
-  statement_timeout: String(options.statementMillis),
-  lock_timeout: String(options.lockMillis),
-  // Frees the locks of a client that has frozen or vanished.
-  idle_in_transaction_session_timeout: String(options.statementMillis)
-})
-
-/** A connection pooler may drop the settings without saying so. */
-export const checkSettings = Effect.fnUntraced(function* (
-  sql: SqlClient,
-  settings: Readonly<Record<string, string>>
-): Effect.fn.Return<void, Fault> {
-  const rows = yield* sql`SELECT name, setting FROM pg_settings WHERE ${sql.in("name", Object.keys(settings))}`
-  if (!rows.every((row) => row.setting === settings[String(row.name)])) return yield* unavailable("Insecure")
-})
+import { isSqlError } from "effect/sql/SqlError"
+import { ApprovalStoreUnavailable } from "../../core/ApprovalError.ts"
+import { type Engine, type Fault, type RunAll, unavailable } from "../Database.ts"
+import { type Sql, sql } from "../sql.ts"
+import { classify } from "./failures.ts"
 
 /**
  * The server's own time limits do nothing if it has frozen or the network is down, and the driver cannot abandon a
@@ -50,28 +28,83 @@ export const withDeadline = <A, E>(
     (fiber) => Effect.sync(() => fiber.interruptUnsafe())
   )
 
-const REASON_BY_TAG: Partial<Record<SqlErrorReason["_tag"], StoreReason["_tag"]>> = {
-  ConnectionError: "Unreachable",
-  AuthenticationError: "AccessDenied",
-  AuthorizationError: "AccessDenied",
-  LockTimeoutError: "Locked",
-  DeadlockError: "Locked",
-  StatementTimeoutError: "Timeout",
-  SqlSyntaxError: "UnsupportedSchema"
+export interface Limits {
+  readonly schema: string
+  readonly maxConnections: number
+  readonly connectMillis: number
+  /** 0 is no limit. */
+  readonly statementMillis: number
+  readonly lockMillis: number
 }
 
-// From https://www.postgresql.org/docs/current/errcodes-appendix.html, by code or by its first two characters.
-const REASON_BY_STATE = new Map<string, StoreReason["_tag"]>([
-  ["25006", "AccessDenied"],
-  ["25P03", "Timeout"],
-  ["3D", "Missing"],
-  ["53100", "Full"],
-  ["53300", "Unreachable"],
-  ["57", "Unreachable"],
-  ["XX", "Corrupt"]
-])
+const compiler = PgClient.makeCompiler()
+const compile = (statement: Sql) => {
+  const [text, params] = compiler.compile(statement, false)
+  return { sql: text, params }
+}
 
-export const classify: Classify = ({ reason }) => {
-  const state = Predicate.hasProperty(reason.cause, "code") ? String(reason.cause.code) : ""
-  return REASON_BY_TAG[reason._tag] ?? REASON_BY_STATE.get(state) ?? REASON_BY_STATE.get(state.slice(0, 2)) ?? "Unknown"
+const COMMIT = compile(sql`COMMIT`)
+
+/** These override the defaults of the server, the database and the role, for one transaction. */
+const opening = ({ lockMillis, schema, statementMillis }: Limits) =>
+  [
+    // The stores read after they lock or insert, and must then see what others have committed meanwhile.
+    sql`BEGIN ISOLATION LEVEL READ COMMITTED`,
+    // The limit on idling frees the locks of a client that has frozen or vanished.
+    sql`SELECT pg_is_in_recovery() AS is_standby,
+      set_config('search_path', ${`"${schema}"`}, true), set_config('synchronous_commit', 'on', true),
+      set_config('statement_timeout', ${`${statementMillis}`}, true), set_config('lock_timeout', ${`${lockMillis}`}, true),
+      set_config('idle_in_transaction_session_timeout', ${`${statementMillis}`}, true)`
+  ].map(compile)
+
+const isStandby = (error: unknown): boolean =>
+  (isSqlError(error) ? classify(error) : error instanceof ApprovalStoreUnavailable && error.reason._tag) === "Standby"
+
+export const operations = (pool: PgPool, limits: Limits): Pick<Engine, "transact" | "write" | "read"> => {
+  const begin = opening(limits)
+  const deadline = limits.statementMillis === 0 ? Infinity : limits.connectMillis + limits.statementMillis
+
+  /** The first round trip also begins the transaction, and the last also commits it. */
+  const sender = (connection: PgConnection) => {
+    let first = begin
+    return (statements: ReadonlyArray<Sql>, isLast: boolean): ReturnType<RunAll> =>
+      Effect.suspend(() => {
+        const before = first
+        first = []
+        const sent = connection.batch([...before, ...statements.map(compile), ...(isLast ? [COMMIT] : [])])
+        // Cancelling a commit that waits for a standby would report a success that a failover can lose.
+        return Effect.flatMap(isLast ? Effect.uninterruptible(sent) : sent, (results) => {
+          if (before.length > 0 && results[1]?.rows[0]?.is_standby !== false) return unavailable("Standby")
+          return Effect.succeed(results.slice(before.length, before.length + statements.length).map(({ rows }) => rows))
+        })
+      })
+  }
+
+  const onConnection = <A, E>(use: (send: ReturnType<typeof sender>) => Effect.Effect<A, E>) => {
+    const attempt = pool.use((connection) =>
+      use(sender(connection)).pipe(
+        // A standby's connections are healthy, so the pool would keep them for ever.
+        Effect.tapError((error) => (isStandby(error) ? pool.invalidate(connection) : Effect.void)),
+        Effect.onError(() => Effect.catch(connection.query("ROLLBACK", [], false), () => pool.invalidate(connection)))
+      )
+    )
+    // Nothing was written there, and once the pool's old connections are gone, a new one may reach the primary.
+    const retried = Effect.catchIf(attempt, isStandby, () =>
+      Effect.retry(attempt, { while: isStandby, times: limits.maxConnections })
+    )
+    return withDeadline(retried, deadline)
+  }
+
+  const write: RunAll = (statements) => onConnection((send) => send(statements, true))
+  return {
+    write,
+    read: write,
+    transact: <A, E>(body: (runAll: RunAll) => Effect.Effect<A, E>, last: () => ReadonlyArray<Sql>) =>
+      onConnection<A, E | Fault>((send) =>
+        Effect.tap(
+          body((statements) => send(statements, false)),
+          () => send(last(), true)
+        )
+      )
+  }
 }

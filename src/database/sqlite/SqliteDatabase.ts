@@ -10,12 +10,13 @@ import { resolve } from "node:path"
 import type { ApprovalInvalidConfiguration, ApprovalStoreUnavailable } from "../../core/ApprovalError.ts"
 import { Setting } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
+import { underOperator } from "../../core/internal/operatorMode.ts"
 import { readMillis, type TimeSpan } from "../../core/internal/time.ts"
 import * as Database from "../Database.ts"
-import { classify, connect, engine, whileLocked } from "./connection.ts"
-import { checkIntegrity, readHeader } from "./contents.ts"
+import { creationTime, SCHEMA_VERSION } from "../migrations/migrate.ts"
+import { classify, connect, makeTurns, type Mode, operations, type Within } from "./connection.ts"
+import { checkAtOpen, checkIntegrity, type Header, readHeader, upgradeTables } from "./contents.ts"
 import * as File from "./file.ts"
-import { makeSession } from "./session.ts"
 
 export interface Options {
   /** A file on a local disk, in a folder that exists and that only this user can write to. */
@@ -24,6 +25,8 @@ export interface Options {
   readonly lockTimeout?: TimeSpan | undefined
   /** Set to `false` in production once the file exists, so that a lost file stops the service. By default `true`. */
   readonly create?: boolean | undefined
+  /** With `false`, a file of an older release is refused instead of upgraded. By default `true`. */
+  readonly migrate?: boolean | undefined
 }
 
 const filePath: Format.Rule<string, "invalid_path"> = {
@@ -31,29 +34,43 @@ const filePath: Format.Rule<string, "invalid_path"> = {
   is: (path): path is string => Predicate.isString(path) && path !== "" && path !== ":memory:" && !path.includes("\0")
 }
 
-// PERSIST saves creating and deleting the journal at each commit.
 const SETTINGS = [
   "synchronous = EXTRA",
+  // Without this, macOS leaves a commit in the disk's own cache.
+  "fullfsync = ON",
+  // PERSIST saves creating and deleting the journal at each commit.
   "journal_mode = PERSIST",
   "journal_size_limit = 8388608",
-  "temp_store = MEMORY"
+  "temp_store = MEMORY",
+  // So that erased content leaves the file.
+  "secure_delete = ON"
 ]
 
-const readOptions = ({ create, lockTimeout = "5 seconds", path }: Options) => ({
-  path: resolve(Setting.expect(filePath, path, "path")),
-  lockMillis: readMillis(Setting, lockTimeout, "lock_timeout"),
-  create: Setting.optional(Format.flag, create, "create") ?? true
-})
+const readOptions = (options: Options) => {
+  const {
+    create,
+    lockTimeout = "5 seconds",
+    migrate,
+    path
+  } = Setting.only(options, ["path", "lockTimeout", "create", "migrate"])
+  return {
+    path: resolve(Setting.expect(filePath, path, "path")),
+    lockMillis: readMillis(Setting, lockTimeout, "lock_timeout"),
+    create: Setting.optional(Format.flag, create, "create") ?? true,
+    migrate: Setting.optional(Format.flag, migrate, "migrate") ?? true
+  }
+}
 
-const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnType<typeof readOptions>) {
+const open = Effect.fnUntraced(function* (options: Options, now: number) {
+  const { create, lockMillis, migrate, path } = yield* Setting.run(() => underOperator(readOptions(options)))
   if (create) yield* File.createIfMissing(path)
   const { identity } = yield* File.inspect(path)
   // Merely reading such a database would fold its log into the file.
   if (yield* File.exists(`${path}-wal`)) return yield* Database.unavailable("Insecure")
-  const sql = yield* connect(File.toFilename(path))
-  const { execute, inTurn, transact } = yield* makeSession(sql)
+  const connection = yield* connect(File.toFilename(path))
+  const inTurn = makeTurns(lockMillis)
   // Cached pages would hide damage done to the file since the last transaction.
-  const dropCache = execute("PRAGMA shrink_memory")
+  const dropCache = connection.execute("PRAGMA shrink_memory")
 
   const sameFile = Effect.filterOrFail(
     File.inspect(path),
@@ -61,42 +78,52 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
     () => Database.unavailable("Replaced")
   )
 
-  /** Gives the database's id. SQLite does not notice a cut inside the last page, though that can lose a claim. */
-  const checkSize = (seen: File.FileFacts): Effect.Effect<unknown, Database.Fault> =>
-    Effect.flatMap(readHeader(execute), ({ bytes, id }) => {
-      if (bytes === seen.bytes) return Effect.succeed(id)
+  /** SQLite does not notice a cut inside the last page, though that can lose a claim. */
+  const checkSize = (seen: File.FileFacts): Effect.Effect<Header, Database.Fault> =>
+    Effect.flatMap(readHeader(connection), (header) => {
+      if (header.bytes === seen.bytes) return Effect.succeed(header)
       // Another process may have committed before the lock was ours, so look again.
       return Effect.flatMap(sameFile, (file) =>
-        file.bytes === bytes ? Effect.succeed(id) : Database.unavailable("Corrupt")
+        file.bytes === header.bytes ? Effect.succeed(header) : Database.unavailable("Corrupt")
       )
     })
 
   // All in this transaction's own turn, so that what was seen is still true. The file is looked at before it is
   // locked, since locking another file can write to it, and a lock pins the first page in the cache.
-  const checked = <A, E>(mode: "EXCLUSIVE" | "DEFERRED", body: (id: unknown) => Effect.Effect<A, E>) =>
-    whileLocked(
-      inTurn(
-        Effect.flatMap(Effect.tap(sameFile, dropCache), (file) => transact(mode, Effect.flatMap(checkSize(file), body)))
-      ),
-      lockMillis
+  const checked = <A, E>(mode: Mode, body: (header: Header) => Effect.Effect<A, E>) =>
+    inTurn(
+      Effect.flatMap(Effect.tap(sameFile, dropCache), (file) =>
+        connection.within(mode, Effect.flatMap(checkSize(file), body))
+      )
     )
 
-  const ownId = yield* checked("DEFERRED", (id) => Effect.as(checkIntegrity(execute), id))
+  const { id, version } = yield* checked("DEFERRED", (header) => Effect.as(checkAtOpen(connection, header), header))
 
   // Only now, once the file is known to be ours.
-  for (const pragma of SETTINGS) yield* whileLocked(execute(`PRAGMA ${pragma}`), lockMillis)
-  yield* dropCache
+  for (const pragma of SETTINGS) yield* inTurn(connection.execute(`PRAGMA ${pragma}`))
+  if (version < SCHEMA_VERSION) {
+    if (!migrate) return yield* Database.unavailable("NeedsMigration")
+    yield* checked("EXCLUSIVE", (header) => upgradeTables(connection, header))
+  }
 
-  return engine(sql, <A, E>(body: Effect.Effect<A, E>) =>
-    checked<A, E | Database.Fault>("EXCLUSIVE", (id) => (id === ownId ? body : Database.unavailable("Replaced")))
-  )
+  const within: Within<Database.Fault> = <A, E>(mode: Mode, body: Effect.Effect<A, E>) =>
+    checked<A, E | Database.Fault>(mode, (header) => {
+      if (header.id !== id) return Database.unavailable("Replaced")
+      return header.version === SCHEMA_VERSION ? body : Database.unavailable("UnsupportedSchema")
+    })
+  const engine = operations(connection, within)
+  return {
+    ...engine,
+    createdAt: yield* creationTime(engine, now),
+    checkIntegrity: within("DEFERRED", checkIntegrity(connection))
+  }
 })
 
 /**
  * Opens the file, or creates it with mode 0600. A damaged, foreign, shared or symlinked file is refused and left as is.
  *
- * Never delete or restore the file while approvals are valid: that forgets which were used. After a restore, rotate
- * the keys.
+ * A new file refuses tokens and receipts that were issued before it. A restored one has forgotten which were used, so
+ * rotate the keys.
  *
  * @example
  * ```ts
@@ -110,10 +137,13 @@ const open = Effect.fnUntraced(function* ({ create, lockMillis, path }: ReturnTy
 export const layer = (
   options: Options
 ): Layer.Layer<Database.Database, ApprovalStoreUnavailable | ApprovalInvalidConfiguration> =>
-  Database.layer(
-    Effect.flatMap(
-      Setting.run(() => readOptions(Setting.only(options, ["path", "lockTimeout", "create"]))),
-      open
-    ),
-    classify
+  Database.layer((now) => open(options, now), classify)
+
+/** Runs SQLite's integrity check on the whole file. Other processes cannot write until it ends. */
+export const check = (
+  options: Pick<Options, "path" | "lockTimeout">
+): Effect.Effect<void, ApprovalStoreUnavailable | ApprovalInvalidConfiguration> =>
+  Effect.provide(
+    Database.Database.use((database) => database.checkIntegrity),
+    layer({ ...options, create: false, migrate: false })
   )

@@ -11,6 +11,7 @@ export type Algorithm = "hmac-sha256" | "ed25519"
 interface Material {
   readonly algorithm: Algorithm
   readonly secret: Crypto.KeyObject
+  fingerprint?: string
 }
 
 let materialOf: (key: ApprovalKey) => Material
@@ -76,6 +77,15 @@ export const readKey = (input: unknown): ApprovalKey => {
 }
 
 export const servesRole = (key: ApprovalKey, role: string): boolean => key.roles?.includes(role) ?? true
+
+/** Names a key without revealing it. A private key and its public key have the same one. */
+export const fingerprintOf = (key: ApprovalKey): string => {
+  const material = materialOf(key)
+  return (material.fingerprint ??=
+    material.algorithm === "ed25519"
+      ? Crypto.ed25519PublicPart(material.secret)
+      : Crypto.hmacHex(material.secret, "effect-approvals.key-fingerprint.v1").slice(0, 32))
+}
 
 export const canSign = (key: ApprovalKey): boolean => materialOf(key).secret.type !== "public"
 

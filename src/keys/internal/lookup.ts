@@ -4,7 +4,7 @@ import type {
   ApprovalKeyProviderUnavailable,
   ApprovalUnknownKey
 } from "../../core/ApprovalError.ts"
-import type { ApprovalKey } from "./Key.ts"
+import { type ApprovalKey, fingerprintOf, servesRole } from "./Key.ts"
 import { abandonable } from "../../core/internal/running.ts"
 
 /** How a lookup can fail. A key that is too short is an invalid configuration. */
@@ -24,3 +24,18 @@ export const toProvider = (direct: Lookup): { readonly get: Lookup } => {
 /** How signers and verifiers get keys. It may look one up as soon as it is called, so call it inside a running Effect. */
 export const directLookupOf = (provider: { readonly get: Lookup }): Lookup =>
   directLookups.get(provider.get) ?? ((keyId) => abandonable(provider.get(keyId)))
+
+/** A provider that is down voids nothing: only a key that is known to be gone does. */
+export type KeyOutage = ApprovalKeyProviderUnavailable | ApprovalInvalidConfiguration
+
+/** The key under an id today, or `undefined` if there is none. */
+export const currentKey = (lookUp: Lookup, keyId: string): Effect.Effect<ApprovalKey | undefined, KeyOutage> =>
+  Effect.catchTag(
+    Effect.suspend(() => lookUp(keyId)),
+    "ApprovalUnknownKey",
+    () => Effect.undefined
+  )
+
+/** Whether today's key is still the one that verified an approval, and still serves its role. */
+export const stillVouches = (key: ApprovalKey | undefined, fingerprint: string, role: string): boolean =>
+  key !== undefined && fingerprintOf(key) === fingerprint && servesRole(key, role)

@@ -1,6 +1,7 @@
 /** The middleware that asks the policy about each tool call, and keeps receipts from handlers. */
 import * as McpSchema from "effect/ai/McpSchema"
 import * as McpServer from "effect/ai/McpServer"
+import * as Toolkit from "effect/ai/Toolkit"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -14,7 +15,7 @@ import { runToEnd } from "../../core/internal/running.ts"
 export const RECEIPT_KEY = "consent_receipt"
 
 /** The JSON-RPC error code of every denial. The error's message is the consent code, such as `replay`. */
-export const DENIED = -32010
+export const DENIED = -31010
 
 export type Server = McpServer.McpServer["Service"]
 
@@ -43,6 +44,27 @@ const hideReceipt = (context: Context.Context<never>): Context.Context<never> =>
   return hideIn(hideIn(context, McpSchema.McpRequestContext), McpSchema.McpServerClient)
 }
 
+/** The server has already put the arguments in its span, if it was asked to, so they are written over. */
+const hideFromSpan = (payload: unknown): Effect.Effect<void> =>
+  Toolkit.RecordToolArguments.use((isRecording) => {
+    const given = fieldsOf(fieldsOf(payload).arguments)
+    return isRecording && RECEIPT_KEY in given
+      ? Effect.annotateCurrentSpan("gen_ai.tool.call.arguments", JSON.stringify(withoutReceipt(given)))
+      : Effect.void
+  })
+
+const withReceiptArgument = (tool: McpSchema.Tool): McpSchema.Tool => {
+  const receipt = {
+    type: ["string", "object"],
+    description: "The user's signed consent to this call. The host adds it; never make one up."
+  }
+  const properties = { ...fieldsOf(tool.inputSchema.properties), [RECEIPT_KEY]: receipt }
+  return Object.assign(new McpSchema.Tool(tool), { inputSchema: { ...tool.inputSchema, properties } })
+}
+
+const UNCOVERED =
+  "A tool call with inputResponses or requestState was denied, since no receipt covers them. See allowUncoveredInputResponses."
+
 /** A client that cancels or hangs up cannot stop a tool halfway once its receipt is being used. */
 const guarded = <A, E, R>(check: Effect.Effect<unknown, AuthorizeError> | undefined, tool: Effect.Effect<A, E, R>) =>
   check === undefined
@@ -55,11 +77,12 @@ const guarded = <A, E, R>(check: Effect.Effect<unknown, AuthorizeError> | undefi
 export interface Rules {
   readonly policy: ConsentPolicy["Service"]
   readonly needsReceipt: (tool: McpSchema.Tool) => boolean
+  readonly allowUncoveredInputResponses: boolean
 }
 
 export const install = Effect.fnUntraced(function* (
   server: Server,
-  { needsReceipt, policy }: Rules
+  { allowUncoveredInputResponses, needsReceipt, policy }: Rules
 ): Effect.fn.Return<Gate, never, McpServer.McpServer> {
   const stripsArgument = new WeakSet<object>()
 
@@ -77,6 +100,11 @@ export const install = Effect.fnUntraced(function* (
     const wouldReachHandler = RECEIPT_KEY in given && (registered === undefined || !stripsArgument.has(registered))
     if (wouldReachHandler) return policy.authorize(call)
     if (registered !== undefined && needsReceipt(registered.tool) === false) return undefined
+    // A receipt covers the arguments only, and these could steer the handler just as well.
+    const isSteered =
+      Object.keys(requestContext.inputResponses ?? {}).length > 0 || requestContext.requestState !== undefined
+    if (isSteered && !allowUncoveredInputResponses)
+      return Effect.andThen(Effect.logWarning(UNCOVERED), policy.authorize(call))
     return policy.authorize({
       ...call,
       receipt: fieldsOf(requestContext.requestMetadata)[RECEIPT_KEY] ?? given[RECEIPT_KEY]
@@ -84,7 +112,12 @@ export const install = Effect.fnUntraced(function* (
   }
 
   const gate = McpServer.middleware((next, request) =>
-    request.method === "tools/call" ? guarded(authorize(request), Effect.updateContext(next, hideReceipt)) : next
+    request.method === "tools/call"
+      ? Effect.andThen(
+          hideFromSpan(request.payload),
+          guarded(authorize(request), Effect.updateContext(next, hideReceipt))
+        )
+      : next
   )
   // In a scope that never closes, so the gate cannot come off while the server is still shutting down.
   yield* Layer.buildWithScope(gate.layerGlobal, Scope.makeUnsafe())
@@ -93,6 +126,7 @@ export const install = Effect.fnUntraced(function* (
     addTool: (registration) => {
       const wrapped: typeof registration = {
         ...registration,
+        tool: needsReceipt(registration.tool) === false ? registration.tool : withReceiptArgument(registration.tool),
         services: Context.add(registration.services ?? Context.empty(), McpServer.McpServer, server),
         handle: (payload: unknown) => registration.handle(withoutReceipt(payload))
       }

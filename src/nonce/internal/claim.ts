@@ -25,7 +25,11 @@ export type Claim = (nonceDigest: string, window: ClaimWindow) => Effect.Effect<
  *
  * It may claim as soon as it is called, so call it only inside a running Effect, and use its result once.
  */
-export type DirectClaim = (digestBytes: string, window: ClaimWindow) => Effect.Effect<boolean, ClaimError>
+export type DirectClaim = (
+  digestBytes: string,
+  window: ClaimWindow,
+  issuedAt?: number
+) => Effect.Effect<boolean, ClaimError>
 
 const directClaims = new WeakMap<Claim, DirectClaim>()
 

@@ -4,9 +4,8 @@ import * as Schema from "effect/Schema"
 import { ApprovalClockRollback, ApprovalInvalidArgument } from "../../core/ApprovalError.ts"
 import * as Format from "../../core/internal/Format.ts"
 import type { Fault, Transaction } from "../../database/Database.ts"
-import { IntegerColumn } from "../../database/tables.ts"
-import type { QuorumDecision } from "../QuorumDecision.ts"
-import { decide, Evidence, isLive, type Submission } from "./evidence.ts"
+import { IntegerColumn, sql, strictly } from "../../database/sql.ts"
+import { Evidence, isLive, type Submission } from "./evidence.ts"
 import { eligibleRoles, MAX_APPROVALS } from "./Policy.ts"
 
 const Progress = Schema.Struct({
@@ -27,39 +26,42 @@ const decodeSlot = Schema.decodeUnknownEffect(
       progress: Schema.NullOr(Schema.fromJsonString(Progress.check(hasNoRepeat)))
     })
   ]),
-  { onExcessProperty: "error" }
+  strictly
 )
 const decodeWatermark = Schema.decodeUnknownEffect(Schema.Tuple([Schema.Struct({ watermark: IntegerColumn })]))
 
 /** Marks tokens as collected for ever, and gives those that had not been. */
-const claimTokens = Effect.fnUntraced(function* ({ sql }: Transaction, tokenDigests: ReadonlySet<string>) {
+const claimTokens = Effect.fnUntraced(function* (tx: Transaction, tokenDigests: ReadonlySet<string>) {
   if (tokenDigests.size === 0) return new Set<unknown>()
   // Sorted, so that collects with overlapping tokens cannot deadlock.
-  const values = sql.csv([...tokenDigests].sort().map((digest) => sql`(${digest})`))
-  const rows = yield* sql`
-    INSERT INTO approval_token_tombstones VALUES ${values} ON CONFLICT (token_digest) DO NOTHING RETURNING token_digest`
+  const members = [...tokenDigests].sort().map((digest) => `"${digest}":0`)
+  const rows = yield* tx.run(sql`
+    INSERT INTO approval_token_tombstones SELECT key FROM json_each(${`{${members.join(",")}}`}) WHERE true
+    ON CONFLICT (token_digest) DO NOTHING RETURNING token_digest`)
   return new Set<unknown>(rows.map((row) => row.token_digest))
 })
 
+/** Gives the slot's live approvals. */
 export const collectInto = Effect.fnUntraced(function* (
   tx: Transaction,
   slot: string,
   submission: Submission,
   toleranceSeconds: number
-): Effect.fn.Return<QuorumDecision, Fault | ApprovalClockRollback | ApprovalInvalidArgument> {
-  const { sql } = tx
+): Effect.fn.Return<ReadonlyArray<Evidence>, Fault | ApprovalClockRollback | ApprovalInvalidArgument> {
   const { actionDigest, policy, requesterRole } = submission
 
   // The update changes nothing. It locks the slot, whether or not this statement is the one that creates it.
   const [{ progress }] = yield* decodeSlot(
-    yield* sql`
+    yield* tx.run(sql`
       INSERT INTO approval_slots (slot, seen_at) VALUES (${slot}, 0)
-      ON CONFLICT (slot) DO UPDATE SET seen_at = approval_slots.seen_at RETURNING seen_at, progress`
+      ON CONFLICT (slot) DO UPDATE SET seen_at = approval_slots.seen_at RETURNING seen_at, progress`)
   )
   const fresh = yield* claimTokens(tx, submission.tokenDigests)
 
   // The watermark is the latest time in any slot, so there is no shared row for collects to queue on.
-  const [{ watermark }] = yield* decodeWatermark(yield* sql`SELECT MAX(seen_at) AS watermark FROM approval_slots`)
+  const [{ watermark }] = yield* decodeWatermark(
+    yield* tx.run(sql`SELECT MAX(seen_at) AS watermark FROM approval_slots`)
+  )
   const clock = tx.now()
   if (!(clock >= watermark - toleranceSeconds)) return yield* new ApprovalClockRollback()
   const now = Math.max(clock, watermark)
@@ -78,6 +80,8 @@ export const collectInto = Effect.fnUntraced(function* (
   }
 
   const saved: typeof Progress.Type = { actionDigest, policyDigest: policy.digest, requesterRole, approvals }
-  yield* sql`UPDATE approval_slots SET seen_at = ${now}, progress = ${JSON.stringify(saved)} WHERE slot = ${slot}`
-  return decide(submission, approvals)
+  tx.atCommit([
+    sql`UPDATE approval_slots SET seen_at = ${now}, progress = ${JSON.stringify(saved)} WHERE slot = ${slot}`
+  ])
+  return approvals
 })

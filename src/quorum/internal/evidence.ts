@@ -19,6 +19,8 @@ export interface Question {
 export const Evidence = Schema.Struct({
   digest: Format.digest.schema,
   role: Format.role.schema,
+  /** Missing from what version 1 stored, which expires within a day. */
+  key: Schema.optionalKey(Schema.Struct({ id: Format.keyId.schema, fingerprint: Schema.String })),
   consumedAt: Format.timestamp.schema,
   expiresAt: Format.timestamp.schema
 })
@@ -45,6 +47,7 @@ export const readSubmission = (
   question: Question
 ): Submission => {
   const policy = policyOf(question.actionClass) ?? Argument.refuse("unknown_action_class", "action_class")
+  if (policy.withoutApproval || policy.delaySeconds) Argument.refuse("needs_request", "action_class")
   const actionDigest = Argument.expect(Format.digest, question.actionDigest, "action_digest")
   const requesterRole = Argument.expect(Format.role, question.requesterRole, "reviewer_role")
   const given: unknown = question.authorizations
@@ -55,11 +58,19 @@ export const readSubmission = (
   const repeated = new Set<string>()
   const evidence: Array<Evidence> = []
   for (const item of given) {
-    const { consumedAt, expiresAt, receipt, reviewerRole } = Argument.expect(minted, item, "authorizations")
+    const {
+      consumedAt,
+      expiresAt,
+      keyFingerprint,
+      keyId,
+      receipt,
+      reviewerRole: role
+    } = Argument.expect(minted, item, "authorizations")
     const digest = receipt.tokenDigest
     if (tokenDigests.has(digest)) repeated.add(digest)
     tokenDigests.add(digest)
-    if (receipt.actionDigest === actionDigest) evidence.push({ digest, role: reviewerRole, consumedAt, expiresAt })
+    const key = { id: keyId, fingerprint: keyFingerprint }
+    if (receipt.actionDigest === actionDigest) evidence.push({ digest, role, key, consumedAt, expiresAt })
   }
   return {
     policy,
@@ -77,7 +88,11 @@ export const decide = (
   { actionDigest, policy, requesterRole }: Submission,
   live: ReadonlyArray<Evidence>
 ): QuorumDecision => {
-  const { counted, satisfied } = tally(policy, requesterRole, live)
+  // Each token is a voter of its own. The lowest digest takes a seat, so the order of arrival makes no difference.
+  const voters = live
+    .map((evidence) => ({ ...evidence, roles: [evidence.role] }))
+    .sort((a, b) => (a.digest < b.digest ? -1 : 1))
+  const { counted, satisfied } = tally(policy, requesterRole, voters)
   return {
     actionDigest,
     approvedCount: counted.length,

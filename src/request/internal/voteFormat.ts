@@ -1,82 +1,57 @@
-/** The vote's wire format: writing it, and reading it strictly. */
+/** The vote's wire format. */
 import type * as Exit from "effect/Exit"
-import * as Schema from "effect/Schema"
 import type { ApprovalMalformed } from "../../core/ApprovalError.ts"
 import { Received } from "../../core/internal/Check.ts"
-import { sha256 } from "../../core/internal/crypto.ts"
+import * as Document from "../../core/internal/document.ts"
 import * as Format from "../../core/internal/Format.ts"
 import * as Wire from "../../core/internal/wire.ts"
 import { type Signed, withSignature } from "../../keys/internal/authenticate.ts"
-import { SIGNATURE_PATTERNS } from "../../keys/internal/Key.ts"
-import * as ApprovalRequest from "../ApprovalRequest.ts"
-import { pseudonym, requestId } from "./formats.ts"
+import { type ApprovalKey, sign, SIGNATURE_PATTERNS } from "../../keys/internal/Key.ts"
+import { personName, pseudonym, reason, requestId, salt } from "./formats.ts"
 
 const VERSION = "effect-approvals.vote.v1"
 
-export interface Claims {
-  readonly decision: "approve" | "deny"
-  readonly issuedAt: number
-  readonly keyId: string
-  readonly requestDigest: string
-  readonly requestId: string
-  readonly reviewer: string
-  readonly reviewerRole: string
+const claimFields = {
+  decision: Format.oneOf("invalid_decision", ["approve", "deny"]),
+  /** The signer's time in Unix seconds, for the record only. */
+  issuedAt: Format.timestamp,
+  keyId: Format.keyId,
+  requestDigest: Format.digest,
+  requestId,
+  reviewer: pseudonym,
+  reviewerRole: Format.role,
+  name: Document.optional(personName),
+  reason: Document.optional(reason),
+  /** Tells a fresh approval from a revoked one of the same second. */
+  salt: Document.optional(salt)
 }
 
-export interface ParsedVote extends Claims, Signed {}
+const claims = Document.define("vote", VERSION, claimFields)
 
-export const digestOfRequest = (request: ApprovalRequest.ApprovalRequest): string =>
-  sha256(ApprovalRequest.serialize(request))
-
-const decision = Format.oneOf("invalid_decision", ["approve", "deny"])
-const version = Format.oneOf("unsupported_schema_version", [VERSION])
-const signatureFormat = Format.text("invalid_signature_format", `${Object.values(SIGNATURE_PATTERNS).join("|")}|`)
-
-export const Json = Schema.Struct({
-  decision: decision.schema,
-  issued_at: Format.timestamp.schema,
-  key_id: Format.keyId.schema,
-  request_digest: Format.digest.schema,
-  request_id: requestId.schema,
-  reviewer: pseudonym.schema,
-  reviewer_role: Format.role.schema,
-  schema_version: version.schema,
-  signature: signatureFormat.schema
+export const vote = Document.define("vote", VERSION, {
+  ...claimFields,
+  signature: Format.text("invalid_signature_format", `${Object.values(SIGNATURE_PATTERNS).join("|")}|`)
 })
 
-/** The canonical JSON that is signed. */
-export const writeClaims = (claims: Claims): string =>
-  JSON.stringify({
-    decision: claims.decision,
-    issued_at: claims.issuedAt,
-    key_id: claims.keyId,
-    request_digest: claims.requestDigest,
-    request_id: claims.requestId,
-    reviewer: claims.reviewer,
-    reviewer_role: claims.reviewerRole,
-    schema_version: VERSION
-  })
+export type Claims = typeof claims.schema.Type
+
+export type ParsedVote = Claims & Signed
 
 const document: Wire.Document<ParsedVote> = {
   name: "vote",
   maxBytes: Wire.MAX_TEXT_BYTES,
   toText: ({ text }) => text,
   fromFields: (fields) => {
-    Wire.expectExactly(fields, Json.fields, "vote")
-    Received.expect(version, fields.schema_version, "schema_version")
-    const claims: Claims = {
-      decision: Received.expect(decision, fields.decision, "decision"),
-      issuedAt: Received.expect(Format.timestamp, fields.issued_at, "issued_at"),
-      keyId: Received.expect(Format.keyId, fields.key_id, "key_id"),
-      requestDigest: Received.expect(Format.digest, fields.request_digest, "request_digest"),
-      requestId: Received.expect(requestId, fields.request_id, "request_id"),
-      reviewer: Received.expect(pseudonym, fields.reviewer, "reviewer"),
-      reviewerRole: Received.expect(Format.role, fields.reviewer_role, "reviewer_role")
-    }
-    const signature = Received.expect(signatureFormat, fields.signature, "signature")
-    return { ...claims, signature, text: withSignature(writeClaims(claims), signature) }
+    const value = vote.read(fields)
+    return { ...value, text: vote.write(value) }
   }
 }
 
 export const parseVote = (input: unknown): Exit.Exit<ParsedVote, ApprovalMalformed> =>
   Received.run(() => Wire.read(input, document))
+
+export const signVote = (key: ApprovalKey, value: Claims): ParsedVote => {
+  const text = claims.write(value)
+  const signature = sign(key, text)
+  return { ...value, signature, text: withSignature(text, signature) }
+}

@@ -4,6 +4,8 @@ import type { ApprovalReceipt } from "../ApprovalReceipt.ts"
 export interface Verified {
   readonly receipt: ApprovalReceipt
   readonly reviewerRole: string
+  readonly keyId: string
+  readonly keyFingerprint: string
   readonly consumedAt: number
   readonly expiresAt: number
 }
@@ -24,6 +26,15 @@ export class ApprovalAuthorization extends Inspectable.Class implements Verified
 
   get reviewerRole(): string {
     return this.#verified.reviewerRole
+  }
+
+  get keyId(): string {
+    return this.#verified.keyId
+  }
+
+  /** Tells the key that verified it from a later one under the same id. */
+  get keyFingerprint(): string {
+    return this.#verified.keyFingerprint
   }
 
   /** Unix seconds. */

@@ -8,7 +8,7 @@ import { sha256, sha256Bytes } from "../../core/internal/crypto.ts"
 import * as Format from "../../core/internal/Format.ts"
 import { unixSeconds } from "../../core/internal/time.ts"
 import { authenticate } from "../../keys/internal/authenticate.ts"
-import type { ApprovalKey } from "../../keys/internal/Key.ts"
+import { type ApprovalKey, fingerprintOf } from "../../keys/internal/Key.ts"
 import { directLookupOf } from "../../keys/internal/lookup.ts"
 import type * as KeyProvider from "../../keys/KeyProvider.ts"
 import { directClaimOf } from "../../nonce/internal/claim.ts"
@@ -73,8 +73,10 @@ export const makeConsume = ({
 
     // Kept for the largest skew that any verifier may have, since a laxer one may share this store.
     const window = { expiresAt: token.expiresAt + Format.MAX_SKEW_SECONDS, now }
+    // A v1 token does not say, so it is taken to be as old as it can be.
+    const issuedAt = token.issuedAt ?? token.expiresAt - limits.maxLifetime
     // The claim comes before the comparisons, so a token cannot be tried against one action after another.
-    return Effect.flatMapEager(claim(sha256Bytes(token.nonce), window), (isFirst): Outcome => {
+    return Effect.flatMapEager(claim(sha256Bytes(token.nonce), window, issuedAt), (isFirst): Outcome => {
       if (!isFirst) return new Failure.ApprovalReplayed()
       if (token.actionDigest !== expected.actionDigest) return new Failure.ApprovalActionMismatch()
       if (token.reviewerRole !== expected.reviewerRole) return new Failure.ApprovalReviewerRoleMismatch()
@@ -86,6 +88,8 @@ export const makeConsume = ({
           tokenDigest: sha256(token.text)
         },
         reviewerRole: expected.reviewerRole,
+        keyId: token.keyId ?? legacyKeyId,
+        keyFingerprint: fingerprintOf(key),
         consumedAt: now,
         expiresAt: token.expiresAt + limits.skew
       })

@@ -1,0 +1,1 @@
+export * as ReviewServer from "./ReviewServer.ts"
