@@ -70,6 +70,7 @@ const describe = (details: Omit<Details, "context">): ReadonlyArray<string> => {
     State: `${labelOf(status)} (${state}) since ${toUtc(status.since)}`,
     Blocked: blocked,
     "Replaced by": replacedBy,
+    "Asked again as": details.askedAgainAs,
     Tenant: request.tenant,
     "Asked by": nameOf(requester) + (onBehalfOf ? ` on behalf of ${nameOf(onBehalfOf)}` : ""),
     "Their claim": summary,

@@ -211,6 +211,11 @@ describe("Action.define", () => {
         }
       })()
     ],
+    [
+      "a property that is not enumerable",
+      Schema.Struct({ a: Secret }),
+      Object.defineProperty({}, "a", { value: Redacted.make("a") })
+    ],
     ["NaN", Schema.Array(Schema.Number), [1, NaN]],
     ["NaN in an Option", Schema.Option(Schema.Number), Option.some(NaN)]
   ])("refuses %s", ([, schema, input]) =>

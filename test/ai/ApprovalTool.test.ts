@@ -101,8 +101,7 @@ describe("ApprovalTool", () => {
 
   it.effect.each([
     ["denied", (request) => submitVote(request, "user-1", finance, "deny")],
-    ["cancelled", ({ id }) => ApprovalLedger.cancel(id)],
-    ["expired", () => TestClock.adjust("1 day")]
+    ["cancelled", ({ id }) => ApprovalLedger.cancel(id)]
   ])("tells the model that the request was %s", ([status, end]) =>
     Effect.gen(function* () {
       const { gate, requests, runs } = gatedRefund()
@@ -164,12 +163,15 @@ describe("ApprovalTool", () => {
     })
   )
 
-  it.effect("does not announce a request that has expired", () =>
+  it.effect("asks again after an expiry, and announces only the new request", () =>
     Effect.gen(function* () {
       yield* Effect.flip(gatedRefund({ onRequest: () => Effect.fail("inbox down") }).gate.handle(refund))
       yield* TestClock.adjust("1 day")
       const { gate, requests } = gatedRefund()
-      expect([(yield* gate.handle(refund)).status, requests]).toEqual(["expired", []])
+      expect([(yield* gate.handle(refund)).status, requests.map(({ expiresAt }) => expiresAt)]).toEqual([
+        "pending",
+        [2 * 86_400]
+      ])
     }).pipe(withServices)
   )
 
@@ -223,14 +225,14 @@ describe("ApprovalTool", () => {
       yield* gate.handle(refund)
       yield* approveFully(requests[0])
       expect((yield* Effect.flip(gate.handle(refund))).code).toBe("invalid_request_id")
-      expect(yield* gate.handle(refund)).toMatchObject({ status: "already_executed", state: "failed" })
+      expect(yield* gate.handle(refund)).toMatchObject({ status: "already_executed", state: "unknown" })
     }).pipe(withServices)
   )
 
   it.effect("tells the model when the store is down, and fails a resume", () =>
     Effect.gen(function* () {
       const { gate } = gatedRefund()
-      expect(yield* gate.handle(refund)).toMatchObject({ status: "refused", code: "store_unavailable" })
+      expect(yield* gate.handle(refund)).toMatchObject({ status: "unavailable", code: "store_unavailable" })
       expect(yield* codeOf(gate.resume(`request_${"0".repeat(32)}`, refund))).toBe("store_unavailable")
     }).pipe(
       Effect.provide(TestApprovals.layer({ policies: [refundPolicy], database: TestApprovals.layerFailingDatabase() })),

@@ -18,7 +18,8 @@ import {
   finance,
   openRefund,
   range,
-  servicesAt
+  servicesAt,
+  submitVote
 } from "../support/fixtures.ts"
 import { freePort } from "../support/postgresServer.ts"
 
@@ -172,6 +173,21 @@ describe.skipIf(postgresUrl === undefined)("PostgresDatabase", () => {
         )
         expect((yield* Effect.all(batches, { concurrency: 4 })).flat().filter(Boolean)).toHaveLength(256)
       }
+    })
+  )
+
+  it.effect("does not deadlock on batches that mix repeated opens with other steps", () =>
+    Effect.gen(function* () {
+      const place = postgresPlace()
+      const stores = yield* Effect.forEach(range(4), () => Layer.build(servicesAt(place)))
+      const step = (index) =>
+        Effect.flatMap(openRefund({ key: `${index % 40}` }), (request) => submitVote(request, `user-${index}`, finance))
+      const codes = yield* Effect.forEach(
+        range(600),
+        (index) => Effect.provide(codeOf(step(index * 7)), stores[index % 3]),
+        { concurrency: 100 }
+      )
+      expect(new Set(codes)).toEqual(new Set(["ok"]))
     })
   )
 

@@ -1,45 +1,45 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Schedule } from "effect"
+import { Effect, Fiber, Layer, Schedule } from "effect"
 import { ApprovalLedger, ApprovalVerifier, NonceStore } from "effect-approvals"
-import { once } from "node:events"
 import { readFileSync } from "node:fs"
-import { connect, createServer } from "node:net"
 import { join } from "node:path"
 import { setTimeout } from "node:timers/promises"
 import { onTestFinished } from "vitest"
 import { startWorker } from "../support/children.ts"
 import { rawSql, tempFolder } from "../support/engines.ts"
-import { approvedRefund, codeOf, digest, expected, issueText, range, servicesAt } from "../support/fixtures.ts"
-import { postgresBinaries, startPostgres } from "../support/postgresServer.ts"
+import {
+  approvedRefund,
+  approveFully,
+  codeOf,
+  databaseAt,
+  digest,
+  executeRefund,
+  expected,
+  issueText,
+  openRefund,
+  outcomeOf,
+  range,
+  servicesAt,
+  stateOf
+} from "../support/fixtures.ts"
+import { HOSTILE_DEFAULTS, postgresBinaries, startPostgres } from "../support/postgresServer.ts"
+import { pgbouncerBinary, startPgBouncer } from "../support/pgbouncer.ts"
+import { startProxy } from "../support/proxy.ts"
 
-const ownServer = async (settings) => {
-  const server = await startPostgres(settings)
+const ownServer = async (settings, primary) => {
+  const server = await startPostgres(settings, primary)
   onTestFinished(server.remove)
   return server
 }
 
-/** Stands between the library and the test's server. It can swallow the server's answers. */
-const startProxy = async (port) => {
-  const proxy = { isSilent: false, sockets: [] }
-  const listener = createServer((client) => {
-    const server = connect(port, "127.0.0.1")
-    proxy.sockets.push(client, server)
-    client
-      .on("error", () => {})
-      .on("close", () => server.destroy())
-      .pipe(server)
-    server.on("error", () => {}).on("data", (data) => proxy.isSilent || client.write(data))
-  }).listen(0, "127.0.0.1")
-  await once(listener, "listening")
-  onTestFinished(() => void listener.close())
-  return Object.assign(proxy, { url: `postgres://tester@127.0.0.1:${listener.address().port}/postgres` })
-}
-
 describe.skipIf(postgresBinaries === undefined)("a PostgreSQL outage", () => {
-  it("lets nothing be accepted or run twice, and loses nothing acknowledged", async () => {
+  const routes = ["direct", ...(pgbouncerBinary ? ["transaction", "session"] : [])]
+  it.each(routes)("lets nothing be accepted or run twice, and loses nothing acknowledged: %s", async (route) => {
     // The server's own default would lose the last commits in a crash.
-    const server = await ownServer("-c synchronous_commit=off")
-    const place = { url: server.url }
+    const server = await ownServer(HOSTILE_DEFAULTS)
+    const pooler = route === "direct" ? undefined : await startPgBouncer(server.port, route)
+    onTestFinished(() => pooler?.remove())
+    const place = { url: (pooler ?? server).url, maxConnections: 4 }
     const run = (effect) => Effect.runPromise(Effect.provide(effect, servicesAt(place)))
     const tokens = await run(Effect.replicateEffect(issueText(), 300))
     const ids = (await run(Effect.replicateEffect(approvedRefund(), 80))).map(({ id }) => id)
@@ -64,20 +64,23 @@ describe.skipIf(postgresBinaries === undefined)("a PostgreSQL outage", () => {
         .map(({ index }) => index)
     const accepted = succeeded(reports.slice(0, 2))
     const runs = readFileSync(runsFile, "utf8").trim().split("\n")
-    expect(new Set(reports.flat().map(({ code }) => code))).toEqual(
-      new Set(["ok", "replayed", "wrong_state", "nonce_store_unavailable", "store_unavailable"])
+    const codes = new Set(reports.flat().map(({ code }) => code))
+    // A pooler may hold a caller through the whole outage.
+    if (route === "direct") expect(codes).toContain("nonce_store_unavailable")
+    expect(["ok", "replayed", "wrong_state", "nonce_store_unavailable", "store_unavailable"]).toEqual(
+      expect.arrayContaining([...codes])
     )
     expect(new Set(accepted).size).toBe(accepted.length)
     expect(new Set(runs).size).toBe(runs.length)
     expect(succeeded(reports.slice(2))).toHaveLength(runs.length)
     // Only a commit that was in flight at the crash can be lost to every caller.
     expect(accepted.length).toBeGreaterThanOrEqual(300 - 4)
-    expect(runs.length).toBeGreaterThanOrEqual(80 - 4)
+    expect(runs).toHaveLength(80)
 
     const replays = await run(Effect.forEach(tokens, (token) => codeOf(ApprovalVerifier.consume(token, expected))))
     expect(new Set(replays)).toEqual(new Set(["replayed"]))
     for (const { state } of await run(Effect.forEach(runs, ApprovalLedger.status))) {
-      expect(["succeeded", "executing"]).toContain(state)
+      expect(state).toBe("succeeded")
     }
   })
 
@@ -89,7 +92,7 @@ describe.skipIf(postgresBinaries === undefined)("a PostgreSQL outage", () => {
       proxy.isSilent = true
       expect((yield* Effect.flip(claim("a"))).reason._tag).toBe("Timeout")
 
-      for (const socket of proxy.sockets) socket.destroy()
+      proxy.hangUp()
       proxy.isSilent = false
       expect(yield* Effect.retry(claim("a"), { schedule: Schedule.spaced(50), times: 50 })).toBe(false)
       expect(yield* claim("b")).toBe(true)
@@ -99,6 +102,56 @@ describe.skipIf(postgresBinaries === undefined)("a PostgreSQL outage", () => {
       ),
       Effect.runPromise
     )
+  })
+
+  it("does not lose the outcome of a handler, or end a wait, when the server restarts", async () => {
+    const server = await ownServer()
+    await Effect.gen(function* () {
+      const [running, undecided] = [yield* approvedRefund(), yield* openRefund()]
+      const waiting = yield* Effect.forkChild(ApprovalLedger.awaitDecision(undecided.id))
+      const restart = Effect.sync(() => (server.crash(), void setTimeout(1000).then(server.start)))
+      yield* executeRefund(running, restart)
+      expect(yield* stateOf(running)).toBe("succeeded")
+      yield* Effect.provide(approveFully(undecided), servicesAt({ url: server.url }))
+      expect((yield* Fiber.join(waiting)).state).toBe("approved")
+    }).pipe(Effect.provide(servicesAt({ url: server.url })), Effect.runPromise)
+  })
+
+  it("runs the handler once when the reply to the starting commit is lost", async () => {
+    const proxy = await startProxy((await ownServer()).port)
+    await Effect.gen(function* () {
+      const request = yield* approvedRefund()
+      let [lost, runs] = [0, 0]
+      proxy.losesAnswerTo = (sent) => sent.includes('"event":"executing"') && ++lost === 1
+      yield* executeRefund(
+        request,
+        Effect.sync(() => runs++)
+      )
+      expect([lost, runs, yield* stateOf(request)]).toEqual([1, 1, "succeeded"])
+    }).pipe(Effect.provide(servicesAt({ url: proxy.url })), Effect.runPromise)
+  })
+
+  it("refuses to open on a standby, and recovers after its connections have led to one", async () => {
+    const primary = await ownServer()
+    const proxy = await startProxy(primary.port)
+    const claim = (name) => outcomeOf(NonceStore.claim(digest(name), { expiresAt: 100, now: 0 }))
+    await Effect.gen(function* () {
+      const request = yield* openRefund()
+      const standby = yield* Effect.promise(() => ownServer("", primary))
+      expect(yield* outcomeOf(Effect.scoped(Layer.build(databaseAt({ url: standby.url }))))).toBe(
+        "store_unavailable Standby"
+      )
+
+      proxy.port = standby.port
+      proxy.hangUp()
+      yield* Effect.sleep("50 millis")
+      expect([yield* claim("a"), yield* outcomeOf(stateOf(request))]).toEqual([
+        "nonce_store_unavailable Standby",
+        "store_unavailable Standby"
+      ])
+      proxy.port = primary.port
+      expect(yield* claim("a")).toBe("ok")
+    }).pipe(Effect.provide(servicesAt({ url: proxy.url })), Effect.runPromise)
   })
 
   it("is released although a commit is stuck waiting for a standby", async () => {

@@ -22,6 +22,7 @@ import {
   seeded,
   voteOn
 } from "../support/fixtures.ts"
+import { generateKeyPairSync } from "node:crypto"
 
 const {
   Action,
@@ -29,7 +30,11 @@ const {
   ApprovalLedger,
   ApprovalReceipt,
   ApprovalRequest,
+  Approvals,
   ApprovalSigner,
+  ApprovalWorker,
+  Evidence,
+  Review,
   ApprovalToken,
   ApprovalVerifier,
   CapabilityGrant,
@@ -150,6 +155,11 @@ describe("every parser", () => {
   )
 })
 
+// Consent needs an HMAC key, and evidence an Ed25519 one.
+const evidenceKey = Effect.runSync(ApprovalKey.ed25519(generateKeyPairSync("ed25519").privateKey))
+const keys = KeyProvider.layerMap({ default: TestApprovals.key, evidence: evidenceKey })
+const exporting = Effect.provide(ApprovalSigner.layer({ keyId: "evidence" }))
+
 it.effect("every operation gives a typed failure for odd arguments and options", () =>
   Effect.gen(function* () {
     const request = yield* openRefund()
@@ -158,6 +168,9 @@ it.effect("every operation gives a typed failure for odd arguments and options",
     const limits = { maxLifetimeSeconds: 60, clockSkewSeconds: 0 }
     const build = (layer) => (options) => Layer.build(layer(options))
     const [id, by] = [request.id, person("a")]
+    const other = (yield* openRefund()).id
+    const reviewer = { id: "a", name: "a", roles: [finance], tenant: undefined }
+    const reviewUrl = "https://example.org"
     const calls = {
       digest: [Action.digest, {}],
       define: [
@@ -197,7 +210,7 @@ it.effect("every operation gives a typed failure for odd arguments and options",
       guard: [
         (action, options, input, token) => ApprovalVerifier.guard(action, options, () => Effect.void)(input, token),
         Refund,
-        expected,
+        { reviewerRole: finance, interruptible: false },
         refund,
         ""
       ],
@@ -230,7 +243,57 @@ it.effect("every operation gives a typed failure for odd arguments and options",
       status: [ApprovalLedger.status, id],
       history: [ApprovalLedger.history, id],
       awaitDecision: [ApprovalLedger.awaitDecision, id],
-      list: [ApprovalLedger.list, { state: "pending", actionClass: "refund", cursor: "1", limit: 1 }]
+      list: [ApprovalLedger.list, { state: "pending", actionClass: "refund", cursor: "1", limit: 1, tenant: "a" }],
+      ledger: [
+        build(ApprovalLedger.layer),
+        {
+          keepFor: "1 day",
+          unknownAfter: "1 day",
+          retryFor: "1 day",
+          reviewUrl,
+          formerSecrets: [],
+          secret: TestApprovals.key
+        }
+      ],
+      approvals: [build(Approvals.layer), { secret: TestApprovals.key, policies: [refundPolicy], actions: [Refund] }],
+      groups: [QuorumPolicy.make, { actionClass: "a", groups: [{ roles: [finance] }], delay: "1 day" }],
+      group: [(group) => QuorumPolicy.make({ actionClass: "a", groups: [group] }), { roles: [finance], count: 1 }],
+      review: [build(Review.layer), { actions: [Refund] }],
+      worker: [build(ApprovalWorker.layer), { tools: [], concurrency: 1, onEvent: undefined }],
+      openFor: [
+        ApprovalLedger.open,
+        Refund,
+        refund,
+        { requester: { id: "a" }, onBehalfOf: { id: "b" }, tenant: "a", context: {}, again: true, expiresIn: "1 day" }
+      ],
+      executeWith: [
+        ApprovalLedger.execute,
+        Refund,
+        refund,
+        id,
+        () => Effect.void,
+        { didNothing: undefined, interruptible: true, result: undefined }
+      ],
+      details: [ApprovalLedger.details, id],
+      erase: [ApprovalLedger.erase, id, { by }],
+      revoke: [ApprovalLedger.revoke, { id: "gone", name: "a" }, { by, tenant: "a" }],
+      reinstate: [ApprovalLedger.reinstate, by, { by, tenant: "a" }],
+      inbox: [ApprovalLedger.inbox, { reviewer: by, roles: [finance], tenant: "a", cursor: "1-1", limit: 1 }],
+      reviewInbox: [Review.inbox, reviewer, { limit: 1 }],
+      recent: [Review.recent, reviewer, { cursor: "1" }],
+      get: [Review.get, other, reviewer],
+      approve: [Review.approve, other, reviewer, { reason: "a" }],
+      edit: [Review.edit, other, reviewer, { cents: 1 }, { reason: "a" }],
+      deny: [Review.deny, other, reviewer, { reason: "a" }],
+      evidence: [(...args) => exporting(Evidence.make(...args)), id, { includeInput: true }],
+      verifyEvidence: [
+        Evidence.verify,
+        { ...(yield* exporting(Evidence.make(id))) },
+        yield* exporting(Evidence.publicKeys)
+      ],
+      toPublicKeys: [Evidence.toPublicKeys, { a: 1 }],
+      decode: [Refund.decode, refund],
+      parseArguments: [Refund.parse, refund]
     }
 
     for (const [name, [operation, ...good]] of Object.entries(calls)) {
@@ -246,5 +309,5 @@ it.effect("every operation gives a typed failure for odd arguments and options",
         }
       }
     }
-  }).pipe(withServices)
+  }).pipe(Effect.provide(TestApprovals.layer({ policies: [refundPolicy], actions: [Refund], keys })))
 )

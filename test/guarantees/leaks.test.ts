@@ -18,10 +18,9 @@ import {
 } from "effect-approvals"
 import { ApprovalTool } from "effect-approvals/ai"
 import { TestApprovals } from "effect-approvals/testing"
-import { readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { inspect } from "node:util"
-import { onEachEngine, rawSql, tempFolder } from "../support/engines.ts"
+import { onEachEngine, rawSql, storedText, tempFolder } from "../support/engines.ts"
 import {
   authorize,
   call,
@@ -46,16 +45,6 @@ const printings = (value) => [
   JSON.stringify(value, (_, item) => (typeof item === "bigint" ? 0 : item)),
   String(value)
 ]
-
-const storedText = Effect.fnUntraced(function* (place) {
-  if (place.url === undefined) {
-    return readdirSync(dirname(place.path)).map((file) => readFileSync(join(dirname(place.path), file), "latin1"))
-  }
-  const tables = yield* rawSql(place, `SELECT tablename FROM pg_tables WHERE schemaname = '${place.schema}'`)
-  return (yield* Effect.forEach(tables, ({ tablename }) => rawSql(place, `SELECT t::text FROM ${tablename} t`))).map(
-    (rows) => JSON.stringify(rows)
-  )
-})
 
 onEachEngine("markers", (newPlace) => {
   it.effect("in keys, payloads, paths, URLs and driver errors reach no failure, log, span, metric or database", () =>
@@ -112,7 +101,7 @@ onEachEngine("markers", (newPlace) => {
           expiresIn: "1 minute"
         })
         const token = yield* credential(issue, ApprovalToken.serialize)
-        const guarded = ApprovalVerifier.guard(Refund, expected, Effect.fail)
+        const guarded = ApprovalVerifier.guard(Refund, { reviewerRole: finance }, Effect.fail)
         yield* Effect.flip(guarded(payload, token))
         for (const bad of [
           token,
@@ -154,7 +143,7 @@ onEachEngine("markers", (newPlace) => {
         printed.push(...(yield* storedText(place)))
 
         // The driver's error for a failed constraint quotes its name.
-        yield* rawSql(place, `CREATE UNIQUE INDEX ${MARK} ON approval_requests ((has_key * 0))`)
+        yield* rawSql(place, `CREATE UNIQUE INDEX ${MARK} ON approval_ledger ((events * 0))`)
         yield* failing(ApprovalLedger.open(Refund, payload, { ...proposal, key: "another" }))
       })
 

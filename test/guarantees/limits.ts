@@ -10,6 +10,7 @@ import {
   ConsentReceipt,
   QuorumEvaluator,
   QuorumPolicy,
+  Review,
   Vote
 } from "effect-approvals"
 import { TestApprovals } from "effect-approvals/testing"
@@ -27,6 +28,9 @@ import {
   role,
   voteOn
 } from "../support/fixtures.ts"
+import { ask, leader, Payout, policies } from "../support/workflow.ts"
+
+const sealed = Effect.provide(TestApprovals.layer({ policies, actions: [Payout] }))
 
 const [KiB, MiB] = [1024, 1024 * 1024]
 
@@ -82,6 +86,23 @@ export const limits = {
   "identifier length": [512, "invalid_identifier", (size) => consentText({ tool: "\u{1f489}".repeat(size) })],
   "consent lifetime": [86_400, "invalid_expiry", (seconds) => consentText({ expiresIn: `${seconds} seconds` })],
   "request lifetime": [30 * 86_400, "invalid_expiry", (seconds) => openRefund({ expiresIn: `${seconds} seconds` })],
+  "reason length": [
+    2000,
+    "invalid_reason",
+    (size) => sealed(Effect.flatMap(ask(), (id) => Review.deny(id, leader, { reason: "\u0001".repeat(size) })))
+  ],
+  "name length": [
+    200,
+    "invalid_name",
+    (size) => sealed(ask({}, { requester: { id: "a", name: "\u{1f489}".repeat(size) } }))
+  ],
+  "tenant length": [200, "invalid_tenant", (size) => openRefund({ tenant: "a".repeat(size) })],
+  "context size": [64 * KiB, "invalid_context", (size) => sealed(ask({}, { context: { a: "a".repeat(size - 8) } }))],
+  "groups in a policy": [
+    100,
+    "invalid_policy",
+    (count) => QuorumPolicy.make({ actionClass: "a", groups: range(count).map(() => ({ roles: [finance] })) })
+  ],
   "page size": [1000, "invalid_limit", (limit) => ApprovalLedger.list({ limit })],
   "required count": [
     10_000,

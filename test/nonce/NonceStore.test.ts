@@ -83,8 +83,8 @@ onEachEngine("NonceStore", (newPlace) => {
       const database = yield* Database
       let transactions = 0
       let losesAnswer = false
-      const statements = (body) =>
-        Effect.flatMap(database.statements(body), (result) => {
+      const write = (statements) =>
+        Effect.flatMap(database.write(statements), (result) => {
           transactions++
           return losesAnswer ? Effect.fail({ reason: { _tag: "Unreachable" } }) : Effect.succeed(result)
         })
@@ -98,7 +98,7 @@ onEachEngine("NonceStore", (newPlace) => {
         expect(new Set(yield* together(range(600).map((name) => claim(`x${name}`))))).toEqual(new Set(["Unreachable"]))
         losesAnswer = false
         expect(yield* claim("x0")).toBe(false)
-      }).pipe(Effect.provide(NonceStore.layerDatabase), Effect.provideService(Database, { ...database, statements }))
+      }).pipe(Effect.provide(NonceStore.layerDatabase), Effect.provideService(Database, { ...database, write }))
     }).pipe(Effect.provide(databaseAt(newPlace())))
   )
 

@@ -114,7 +114,7 @@ describe("Vote", () => {
 describe.each([
   ["Vote", Vote, Effect.flatMap(openRefund(), (request) => voteOn(request, "user-1", finance))],
   ["ApprovalRequest", ApprovalRequest, openRefund()],
-  ["ApprovalRequest with a role", ApprovalRequest, openRefund({ requesterRole: support })]
+  ["ApprovalRequest with a role", ApprovalRequest, openRefund({ requesterRole: "role:org.example/agent" })]
 ])("%s on the wire", (_, module, make) => {
   it.effect("goes through its text, bytes, object and Schema", () =>
     Effect.gen(function* () {

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
-import { Cause, Deferred, Effect, Exit, Fiber, Layer, Logger, Schema, SchemaTransformation } from "effect"
-import { Action, ApprovalLedger, QuorumEvaluator, Vote } from "effect-approvals"
+import { Cause, Deferred, Effect, Exit, Fiber, Logger, Schema, SchemaTransformation } from "effect"
+import { Action, ApprovalLedger, Vote } from "effect-approvals"
 import { TestClock } from "effect/testing"
 import { onEachEngine, rawSql } from "../support/engines.ts"
 import {
@@ -13,15 +13,18 @@ import {
   range,
   Refund,
   refund,
-  refundPolicy,
   servicesAt,
   stateOf,
   submitVote,
   support
 } from "../support/fixtures.ts"
+import { reaches } from "../support/workflow.ts"
 
 const resolve = (request, outcome) => ApprovalLedger.resolve(request.id, { outcome, by: person("operator") })
 const lastEvents = (request, count) => Effect.map(ApprovalLedger.history(request.id), (events) => events.slice(-count))
+
+const declining = ({ id }, handler) =>
+  ApprovalLedger.execute(Refund, refund, id, () => handler, { didNothing: (error) => error.startsWith("declined") })
 
 const approveAs = Effect.fnUntraced(function* (action, input, shown) {
   const request = yield* ApprovalLedger.open(action, input, { requester: person("agent"), expiresIn: "1 day" })
@@ -60,35 +63,17 @@ onEachEngine("execute", (newPlace) => {
     expect(outcomes.filter((outcome) => !/^wrong_state (executing|succeeded)$/.test(outcome))).toEqual(["ok"])
   })
 
-  test(
-    "refuses a changed input, action, policy or class, or a missing handler, and changes nothing",
-    function* () {
-      const request = yield* approvedRefund()
-      const attempt = (action, input) =>
-        outcomeOf(ApprovalLedger.execute(action, input, request.id, () => Effect.die("ran")))
-      const stricter = Layer.provide(
-        ApprovalLedger.layer(),
-        QuorumEvaluator.layer([{ ...refundPolicy, distinctRoles: false }])
-      )
-      expect([
-        yield* attempt(Refund, { ...refund, cents: 5001 }),
-        yield* attempt(Action.define("payout", Refund.schema, { actionClass: "refund" }), refund),
-        yield* Effect.provide(attempt(Refund, refund), stricter),
-        yield* attempt(Action.define("refund", Refund.schema, { actionClass: "large" }), refund),
-        yield* attempt(Action.define("refund", Refund.schema, { actionClass: "unknown" }), refund),
-        yield* outcomeOf(ApprovalLedger.execute(Refund, refund, request.id))
-      ]).toEqual([
-        "action_mismatch",
-        "action_mismatch",
-        "policy_changed",
-        "policy_changed",
-        "policy_changed",
-        "invalid_options"
-      ])
-      expect(yield* outcomeOf(executeRefund(request))).toBe("ok")
-    },
-    { policies: [refundPolicy, { ...refundPolicy, actionClass: "large" }] }
-  )
+  test("refuses a changed input or action, or a missing handler, and changes nothing", function* () {
+    const request = yield* approvedRefund()
+    const attempt = (action, input) =>
+      outcomeOf(ApprovalLedger.execute(action, input, request.id, () => Effect.die("ran")))
+    expect([
+      yield* attempt(Refund, { ...refund, cents: 5001 }),
+      yield* attempt(Action.define("payout", Refund.schema, { actionClass: "refund" }), refund),
+      yield* outcomeOf(ApprovalLedger.execute(Refund, refund, request.id))
+    ]).toEqual(["action_mismatch", "action_mismatch", "invalid_options"])
+    expect(yield* outcomeOf(executeRefund(request))).toBe("ok")
+  })
 
   test("gives every party the same digest when the schema transforms its input", function* () {
     const schema = Schema.Struct({
@@ -140,10 +125,10 @@ onEachEngine("execute", (newPlace) => {
     }
   })
 
-  test("records a typed failure, which resolve can correct but not undo", function* () {
+  test("records a failure that did nothing, which resolve can correct but not undo", function* () {
     const request = yield* approvedRefund()
     expect(yield* outcomeOf(resolve(request, "failed"))).toBe("wrong_state approved")
-    expect(yield* Effect.flip(executeRefund(request, Effect.fail("timeout")))).toBe("timeout")
+    expect(yield* Effect.flip(declining(request, Effect.fail("declined")))).toBe("declined")
     expect(yield* outcomeOf(executeRefund(request))).toBe("wrong_state failed")
     expect(yield* outcomeOf(ApprovalLedger.cancel(request.id))).toBe("too_late failed")
     for (const _ of range(2)) expect((yield* resolve(request, "succeeded")).state).toBe("succeeded")
@@ -154,22 +139,25 @@ onEachEngine("execute", (newPlace) => {
     ])
   })
 
-  test("leaves executing after a defect or an interruption, even past the expiry", function* () {
+  test("lists and keeps as unknown any other error, a defect or an interruption", function* () {
     const handlers = [
+      Effect.fail("the bank paid, and its reply timed out"),
+      Effect.fail(404),
       Effect.die("bug"),
       Effect.interrupt,
-      Effect.failCause(Cause.combine(Cause.fail("a"), Cause.die("b")))
+      Effect.failCause(Cause.combine(Cause.fail("declined"), Cause.die("b")))
     ]
     const requests = yield* Effect.forEach(handlers, (handler) =>
-      Effect.tap(approvedRefund(), (request) => Effect.exit(executeRefund(request, handler)))
+      Effect.tap(approvedRefund(), (request) => Effect.exit(declining(request, handler)))
     )
     yield* TestClock.adjust("2 days")
-    expect((yield* ApprovalLedger.list({ state: "executing" })).items.map(({ request }) => request)).toEqual(requests)
-    expect(yield* outcomeOf(executeRefund(requests[0]))).toBe("wrong_state executing")
+    expect(yield* ApprovalLedger.prune).toBe(0)
+    expect((yield* ApprovalLedger.list({ state: "unknown" })).items.map(({ request }) => request)).toEqual(requests)
+    expect(yield* outcomeOf(executeRefund(requests[0]))).toBe("wrong_state unknown")
     expect((yield* resolve(requests[0], "failed")).state).toBe("failed")
   })
 
-  test("makes a denial or cancel too late, and puts an outcome that lost to resolve in the history", function* () {
+  test("makes a denial or cancel too late, and lets a late success win over resolve", function* () {
     const request = yield* approvedRefund()
     const [started, finish] = [yield* Deferred.make(), yield* Deferred.make()]
     const running = yield* Effect.forkChild(
@@ -181,50 +169,81 @@ onEachEngine("execute", (newPlace) => {
 
     yield* resolve(request, "failed")
     yield* Deferred.succeed(finish, "paid")
-    expect([yield* Fiber.join(running), yield* stateOf(request)]).toEqual(["paid", "failed"])
+    expect([yield* Fiber.join(running), yield* stateOf(request)]).toEqual(["paid", "succeeded"])
     expect(yield* lastEvents(request, 1)).toEqual([{ event: "late_succeeded", at: 0 }])
   })
 
   test("gives the handler's result, and a warning, when the outcome cannot be recorded", function* (place) {
     const request = yield* approvedRefund()
     const logged = []
-    const breakStore = rawSql(place, "ALTER TABLE approval_requests RENAME TO away")
+    const breakStore = rawSql(place, "ALTER TABLE approval_keys RENAME TO away")
     const exit = yield* executeRefund(request, Effect.as(breakStore, "paid")).pipe(
       Effect.provide(Logger.layer([Logger.make(({ message }) => logged.push(message[1]))])),
       Effect.exit
     )
-    yield* rawSql(place, "ALTER TABLE away RENAME TO approval_requests")
+    yield* rawSql(place, "ALTER TABLE away RENAME TO approval_keys")
     expect([exit, yield* stateOf(request)]).toEqual([Exit.succeed("paid"), "executing"])
     expect(logged).toEqual([{ id: request.id, outcome: "succeeded", code: "store_unavailable" }])
   })
 
-  test("does not trust a stored state, policy, expiry or vote", function* (place) {
-    const edited = Effect.fnUntraced(function* (assignment) {
-      const request = yield* Effect.tap(openRefund(), (opened) => submitVote(opened, "user-1", finance))
-      yield* rawSql(place, `UPDATE approval_requests SET ${assignment} WHERE id = '${request.id}'`)
-      return yield* outcomeOf(executeRefund(request))
-    })
-    expect(yield* edited("state = 'approved'")).toBe("wrong_state pending")
-    for (const assignment of [
-      "state = 'go'",
-      "expires_at = 999999",
-      "details = '{}'",
-      `details = REPLACE(details, '"requiredCount":2', '"requiredCount":1')`,
-      `details = REPLACE(details, 'hmac-sha256', 'none')`
+  test("reads as unknown after 15 minutes, interrupts nothing, and takes the outcome when it comes", function* () {
+    for (const [exit, outcome] of [
+      [Exit.void, "succeeded"],
+      [Exit.fail("declined"), "failed"]
     ]) {
-      expect(yield* edited(assignment)).toBe("store_unavailable Corrupt")
+      const [request, finish] = [yield* approvedRefund(), yield* Deferred.make()]
+      const running = yield* Effect.forkChild(declining(request, Deferred.await(finish)))
+      yield* reaches(request.id, "executing")
+      yield* TestClock.adjust("899 seconds")
+      expect(yield* stateOf(request)).toBe("executing")
+      yield* TestClock.adjust("1 second")
+      expect((yield* ApprovalLedger.list({ state: "unknown" })).items).toMatchObject([{ request }])
+      yield* Deferred.done(finish, exit)
+      yield* Fiber.await(running)
+      expect(yield* stateOf(request)).toBe(outcome)
     }
+  })
 
-    const [donor, target] = [yield* approvedRefund(), yield* openRefund()]
-    const detailsOf = ({ id }) =>
-      Effect.map(rawSql(place, `SELECT details FROM approval_requests WHERE id = '${id}'`), ([row]) =>
-        JSON.parse(row.details)
+  test("keeps a failure that is reported after a resolve in the history only", function* () {
+    const request = yield* approvedRefund()
+    yield* Effect.flip(declining(request, Effect.andThen(resolve(request, "succeeded"), Effect.fail("declined"))))
+    expect([yield* stateOf(request), yield* lastEvents(request, 1)]).toEqual([
+      "succeeded",
+      [{ event: "late_failed", at: 0 }]
+    ])
+  })
+
+  test("refuses a stored request with a changed policy, an unknown field or a missing event", function* (place) {
+    for (const damage of [
+      `UPDATE approval_events SET body = REPLACE(body, '"requiredCount":2', '"requiredCount":1') WHERE`,
+      `UPDATE approval_events SET body = REPLACE(body, '"at":0', '"at":0,"extra":1') WHERE seq = 1 AND`,
+      `UPDATE approval_events SET body = REPLACE(body, '"at":0', '"at":"0"') WHERE`,
+      `UPDATE approval_events SET body = REPLACE(body, '"opened"', '"forged"') WHERE`,
+      "DELETE FROM approval_events WHERE seq = 1 AND",
+      "DELETE FROM approval_events WHERE seq = 3 AND"
+    ]) {
+      const request = yield* approvedRefund()
+      yield* rawSql(place, `${damage} request_id = '${request.id}'`)
+      expect(yield* outcomeOf(executeRefund(request))).toBe("store_unavailable Corrupt")
+    }
+  })
+
+  test("does not trust a stored state, a vote of another request, or a vote under another name", function* (place) {
+    const donor = yield* approvedRefund()
+    const bodyOf = (id, seq) => `(SELECT body FROM approval_events WHERE request_id = '${id}' AND seq = ${seq})`
+    for (const forged of [
+      () => `'{"event":"approved","at":0}'`,
+      () => bodyOf(donor.id, 2),
+      (id) =>
+        `REPLACE(REPLACE(${bodyOf(id, 1)}, '"by":"${person("user-1")}"', '"by":"${person("user-2")}"'), '"role":"${finance}"', '"role":"${support}"')`
+    ]) {
+      const request = yield* openRefund()
+      for (const userId of ["user-1", "user-3"]) yield* submitVote(request, userId, finance)
+      yield* rawSql(
+        place,
+        `UPDATE approval_events SET body = ${forged(request.id)} WHERE request_id = '${request.id}' AND seq = 2`
       )
-    const transplant = (details) =>
-      rawSql(place, `UPDATE approval_requests SET details = '${JSON.stringify(details)}' WHERE id = '${target.id}'`)
-    yield* transplant({ ...(yield* detailsOf(target)), votes: (yield* detailsOf(donor)).votes })
-    expect(yield* outcomeOf(executeRefund(target))).toBe("wrong_state pending")
-    yield* transplant(yield* detailsOf(donor))
-    expect(yield* outcomeOf(executeRefund(target))).toBe("store_unavailable Corrupt")
+      expect(yield* outcomeOf(executeRefund(request))).toBe("wrong_state pending")
+    }
   })
 })

@@ -151,7 +151,11 @@ onEachEngine("the ledger", (newPlace) => {
 
   test("prunes only finished requests past their expiry, and never lets their keys open again", function* (place) {
     const ran = yield* Effect.tap(approvedRefund({ key: "ran" }), (request) => executeRefund(request))
-    yield* Effect.tap(approvedRefund(), (request) => Effect.ignore(executeRefund(request, Effect.fail("no"))))
+    yield* Effect.tap(approvedRefund(), (request) =>
+      Effect.ignore(
+        ApprovalLedger.execute(Refund, refund, request.id, () => Effect.fail("no"), { didNothing: () => true })
+      )
+    )
     yield* Effect.tap(openRefund(), (request) => submitVote(request, "user-1", finance, "deny"))
     yield* Effect.tap(openRefund(), ({ id }) => ApprovalLedger.cancel(id))
     yield* Effect.replicateEffect(openRefund(), 101)
@@ -163,17 +167,30 @@ onEachEngine("the ledger", (newPlace) => {
 
     yield* TestClock.adjust("1 day")
     expect(yield* ApprovalLedger.prune).toBe(105)
-    expect(yield* outcomeOf(openRefund({ key: "ran" }))).toBe("request_pruned")
+    expect(yield* outcomeOf(openRefund({ key: "ran" }))).toBe("request_pruned succeeded")
     expect(yield* outcomeOf(executeRefund(ran))).toBe("unknown_request")
     expect(yield* idsOf()).toEqual([stuck.id, recent.id])
-    expect(yield* rawSql(place, "SELECT * FROM approval_key_tombstones")).toHaveLength(1)
+    expect(yield* rawSql(place, "SELECT * FROM approval_keys")).toHaveLength(3)
   })
 
-  test("is not stopped from listing others or pruning by one damaged row", function* (place) {
-    yield* openRefund()
-    yield* rawSql(place, "UPDATE approval_requests SET details = 'damaged'")
-    expect(yield* outcomeOf(ApprovalLedger.list())).toBe("store_unavailable Corrupt")
+  test("lets a damaged request fail alone, in a page, a batch and a prune", function* (place) {
+    const [damaged, sound] = [yield* openRefund(), yield* openRefund()]
+    yield* rawSql(place, `UPDATE approval_events SET body = 'damaged' WHERE request_id = '${damaged.id}'`)
+    for (const page of [ApprovalLedger.list(), ApprovalLedger.inbox({ reviewer: person("a"), roles: [finance] })]) {
+      expect(yield* page).toMatchObject({ items: [{ request: sound }], damaged: [damaged.id] })
+    }
+    const together = Effect.forEach([damaged, sound], ({ id }) => outcomeOf(ApprovalLedger.cancel(id)), {
+      concurrency: 2
+    })
+    expect(yield* together).toEqual(["store_unavailable Corrupt", "ok"])
     yield* TestClock.adjust("1 day")
-    expect([yield* idsOf({ state: "pending" }), yield* ApprovalLedger.prune]).toEqual([[], 1])
+    expect([yield* idsOf({ state: "pending" }), yield* ApprovalLedger.prune]).toEqual([[], 2])
+  })
+
+  test("lets an open whose key row is lost fail alone, and never reopens that key", function* (place) {
+    yield* openRefund({ key: "lost" })
+    yield* rawSql(place, "DELETE FROM approval_keys")
+    const together = Effect.forEach(["lost", "new"], (key) => outcomeOf(openRefund({ key })), { concurrency: 2 })
+    expect(yield* together).toEqual(["store_unavailable Corrupt", "ok"])
   })
 })

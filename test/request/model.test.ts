@@ -1,137 +1,210 @@
 import { expect, it } from "@effect/vitest"
-import { Effect } from "effect"
-import { ApprovalLedger, ApprovalSigner, KeyProvider } from "effect-approvals"
+import { Effect, Layer, Logger } from "effect"
+import { ApprovalLedger, ApprovalSigner, KeyProvider, Review } from "effect-approvals"
 import { TestApprovals } from "effect-approvals/testing"
 import { onEachEngine } from "../support/engines.ts"
-import {
-  executeRefund,
-  finance,
-  openRefund,
-  outcomeOf,
-  person,
-  range,
-  role,
-  seeded,
-  servicesAt,
-  stateOf,
-  submitVote,
-  support
-} from "../support/fixtures.ts"
+import { databaseAt, finance, range, seeded } from "../support/fixtures.ts"
 import { setSeconds } from "../support/vectors.ts"
+import * as Shop from "../support/workflow.ts"
+import { lead, operator, Payout } from "../support/workflow.ts"
 
-const STARTED = ["executing", "succeeded", "failed"]
+const LIFETIME = 100
+const classOf = (cents) => Payout.actionClass({ cents })
+const STRICT = Shop.withPolicy({ actionClass: "small", groups: [{ roles: [lead], count: 2 }], delay: "5 seconds" })
+const DEPLOYS = [Shop.policies, STRICT]
 
-/** The state machine for one request, written as plainly as possible. Each step gives the outcome to expect. */
-const makeModel = (expiresAt, keys) => {
-  const votes = []
-  const model = { state: "pending", runs: 0 }
-  const isOpen = () => model.state === "pending" || model.state === "approved"
-  const recount = () => {
-    const roleByPerson = new Map(
-      votes.filter(({ keyId }) => keys.has(keyId)).map((vote) => [vote.userId, vote.reviewerRole])
+const canSeat = ([seat, ...seats], people) =>
+  seat === undefined ||
+  people.some((roles, at) => roles.some((one) => seat.includes(one)) && canSeat(seats, people.toSpliced(at, 1)))
+
+/** The rules for one key, written as plainly as possible. It says which state each request should be in. */
+const makeModel = (world) => {
+  const requests = []
+  const policyOf = (actionClass) => DEPLOYS[world.deploy].find((policy) => policy.actionClass === actionClass)
+  const policiesOf = (request) => [...request.pinned, ...requests.map(({ cents }) => policyOf(classOf(cents)))]
+  const isMet = (request, votes) => {
+    const people = [...Map.groupBy(votes, ({ who }) => who).values()].map((own) => own.flatMap(({ roles }) => roles))
+    return policiesOf(request).every(({ groups = [] }) =>
+      canSeat(
+        groups.flatMap(({ count = 1, roles }) => range(count).map(() => roles)),
+        people
+      )
     )
-    model.state = new Set(roleByPerson.values()).size === 2 ? "approved" : "pending"
   }
-  const end = (state) => {
-    if (STARTED.includes(model.state)) return `too_late ${model.state}`
-    if (isOpen()) model.state = state
-    return "ok"
+  const stateOf = (request) => {
+    if (!request.ended && world.now >= request.expiresAt) request.ended = "expired"
+    if (request.ended) return request.ended
+    const valid = request.votes.filter(({ isVoid, keyId }) => !isVoid && world.keys.has(keyId))
+    const needed = range(valid.length + 1).find((count) => isMet(request, valid.slice(0, count)))
+    if (needed === undefined) return "pending"
+    const isDelayed =
+      policiesOf(request).some(({ delay }) => delay) && world.now < (valid[needed - 1]?.at ?? request.at) + 5
+    return isDelayed ? "scheduled" : "approved"
   }
-  return Object.assign(model, {
-    see: (now) => isOpen() && now >= expiresAt && (model.state = "expired"),
-    cancel: () => end("cancelled"),
-    vote: (vote) => {
-      if (vote.userId === "agent") return "ineligible_vote OwnRequest"
-      if (vote.reviewerRole === role("intern")) return "ineligible_vote RoleNotAllowed"
-      if (vote.decision === "deny" || STARTED.includes(model.state)) return end("denied")
-      if (!isOpen()) return `wrong_state ${model.state}`
-      votes.push(vote)
-      recount()
-      return "ok"
+  const isOpen = (request) => ["pending", "scheduled", "approved"].includes(stateOf(request))
+  const liveOf = (request) => (request.next ? liveOf(request.next) : request)
+  const isDenied = (cents) => requests.some((one) => one.cents === cents && liveOf(one).ended === "denied")
+  const add = (cents, expiresAt, inherited = []) => {
+    const request = { cents, expiresAt, at: world.now, votes: [], pinned: [...inherited, policyOf(classOf(cents))] }
+    return requests[requests.push(request) - 1]
+  }
+  const rolesIn = (request, roles) =>
+    roles.filter((one) =>
+      policiesOf(request).some(({ groups = [] }) => groups.some((group) => group.roles.includes(one)))
+    )
+  const mayApprove = (request, { id, roles }) =>
+    isOpen(request) && id !== "agent" && !world.revoked.has(id) && rolesIn(request, roles).length > 0
+  const approve = (request, { id, roles }, keyId) => {
+    const used = request.votes
+      .filter((vote) => vote.who === id && !vote.isVoid && world.keys.has(vote.keyId))
+      .flatMap((vote) => vote.roles)
+    request.votes.push({
+      who: id,
+      roles: rolesIn(request, roles).filter((one) => !used.includes(one)),
+      keyId,
+      at: world.now
+    })
+  }
+  return {
+    requests,
+    stateOf,
+    open: (cents, again) => {
+      const last = requests.at(-1)
+      if (isDenied(cents) || (last && (isOpen(last) || last.hasStarted))) return
+      if ((again || !requests.some((one) => one.cents === cents)) && requests.length < 10)
+        add(cents, world.now + LIFETIME)
     },
-    execute: (ending) => {
-      if (isOpen()) recount()
-      if (model.state !== "approved") return `wrong_state ${model.state}`
-      model.runs++
-      model.state = ending
-      return "ran"
+    approve: (request, reviewer, keyId) => mayApprove(request, reviewer) && approve(request, reviewer, keyId),
+    edit: (request, reviewer, keyId, cents) => {
+      if (!mayApprove(request, reviewer)) return
+      if (cents === request.cents) return approve(request, reviewer, keyId)
+      const isDelayed = [...policiesOf(request), policyOf(classOf(cents))].some(({ delay }) => delay)
+      if (isDenied(cents) || requests.length === 10 || (isDelayed && world.now + 5 >= request.expiresAt)) return
+      Object.assign(request, { ended: "cancelled", next: add(cents, request.expiresAt, request.pinned) })
+      approve(request.next, reviewer, keyId)
     },
-    resolve: (outcome) => {
-      if (![outcome, "executing", "failed"].includes(model.state)) return `wrong_state ${model.state}`
-      model.state = outcome
-      return "ok"
-    }
-  })
+    deny: (request, { id, roles }) => {
+      const live = liveOf(request)
+      if (isOpen(live) && id !== "agent" && rolesIn(live, roles).length > 0) live.ended = "denied"
+    },
+    cancel: (request) => isOpen(liveOf(request)) && (liveOf(request).ended = "cancelled"),
+    revoke: (id) => requests.forEach(({ votes }) => votes.forEach((vote) => (vote.isVoid ||= vote.who === id))),
+    execute: (request, ending) =>
+      stateOf(request) === "approved" && Object.assign(request, { ended: ending, hasStarted: true }),
+    resolve: (request, outcome) => ["unknown", "failed"].includes(request.ended) && (request.ended = outcome)
+  }
 }
 
-const endings = { succeeded: Effect.void, failed: Effect.fail("declined"), executing: Effect.die("crash") }
+const endings = { succeeded: Effect.void, failed: Effect.fail("declined"), unknown: Effect.fail("timeout") }
 
-onEachEngine("the state machine", (newPlace) => {
-  it.effect("agrees with a model over random votes, key changes, clock moves and executions", () => {
-    const keys = new Map([["default", TestApprovals.key]])
-    return Effect.gen(function* () {
-      const random = seeded("ledger")
-      const reached = new Set()
-      for (const _ of range(60)) {
-        yield* setSeconds(0)
-        const request = yield* openRefund({ expiresIn: "100 seconds" })
-        const model = makeModel(100, keys)
+onEachEngine("the ledger", (newPlace) => {
+  it.effect("agrees with a model over random commands, deploys, key changes and clock moves", () =>
+    Effect.gen(function* () {
+      const [place, random, reached] = [newPlace(), seeded("ledger"), new Set()]
+      const world = { now: 0, deploy: 0, revoked: new Set(), keys: new Map([["default", TestApprovals.key]]) }
+      const deploys = yield* Effect.forEach(DEPLOYS, (policies) =>
+        Layer.build(
+          TestApprovals.layer({
+            policies,
+            actions: [Payout],
+            keys: KeyProvider.layerMap(world.keys),
+            database: databaseAt(place)
+          })
+        )
+      )
+
+      for (const round of range(40)) {
+        const [model, tenant] = [makeModel(world), `tenant-${round}`]
         let runs = 0
+        world.revoked.clear()
 
-        const vote = (decision) => {
-          const [userId, reviewerRole] = [
-            random.pick(["a", "b", "c", "a", "b", "agent"]),
-            random.pick([finance, support, finance, support, role("intern")])
+        const step = Effect.gen(function* () {
+          const ids = yield* Shop.idsIn(ApprovalLedger.list({ tenant }))
+          const at = random.below(5) === 0 ? random.below(ids.length || 1) : ids.length - 1
+          const [id, request] = [ids[at], model.requests[at]]
+          const reviewer = {
+            id: random.pick(["a", "b", "c", "a", "b", "agent"]),
+            roles: random.pick([[lead], [finance], [lead, finance]]),
+            tenant
+          }
+          const [cents, keyId, again] = [
+            random.pick([100, 200, 5000, 6000]),
+            random.pick([...world.keys.keys()]),
+            random.below(2) === 0
           ]
-          const keyId = random.pick([...keys.keys()])
-          const submit = Effect.provide(
-            submitVote(request, userId, reviewerRole, decision),
-            ApprovalSigner.layer({ keyId })
+          const signed = Effect.provide(
+            Layer.provide(Review.layer({ actions: [Payout] }), ApprovalSigner.layer({ keyId }))
           )
-          return [outcomeOf(submit), model.vote({ userId, reviewerRole, keyId, decision })]
-        }
-        const execute = (ending) => {
-          const attempt = outcomeOf(
-            executeRefund(
-              request,
-              Effect.suspend(() => ++runs && endings[ending])
-            )
-          )
-          const before = runs
-          return [
-            Effect.map(Effect.exit(attempt), (exit) => (runs > before ? "ran" : exit.value)),
-            model.execute(ending)
+          const [ending, outcome] = [random.pick(Object.keys(endings)), random.pick(["succeeded", "failed"])]
+          const handler = Effect.suspend(() => {
+            // The invariants: valid approvals under every binding policy, no denial or cancellation, and no earlier run.
+            expect([model.stateOf(request), ++runs]).toEqual(["approved", 1])
+            return endings[ending]
+          })
+          const commands = {
+            open: () => [
+              Shop.ask({ cents }, { key: "k", tenant, again, expiresIn: `${LIFETIME} seconds` }),
+              () => model.open(cents, again)
+            ],
+            approve: () => [signed(Review.approve(id, reviewer)), () => model.approve(request, reviewer, keyId)],
+            edit: () => [
+              signed(Review.edit(id, reviewer, { cents })),
+              () => model.edit(request, reviewer, keyId, cents)
+            ],
+            deny: () => [Review.deny(id, reviewer), () => model.deny(request, reviewer)],
+            cancel: () => [ApprovalLedger.cancel(id), () => model.cancel(request)],
+            revoke: () => [
+              ApprovalLedger.revoke(reviewer, { by: operator, tenant }),
+              () => world.revoked.add(reviewer.id) && model.revoke(reviewer.id)
+            ],
+            reinstate: () => [
+              ApprovalLedger.reinstate(reviewer, { by: operator, tenant }),
+              () => world.revoked.delete(reviewer.id)
+            ],
+            execute: () => [
+              Shop.pay(id, handler, { didNothing: (error) => error === "declined" }, { cents: request.cents }),
+              () => model.execute(request, ending)
+            ],
+            resolve: () => [
+              ApprovalLedger.resolve(id, { outcome, by: operator }),
+              () => model.resolve(request, outcome)
+            ],
+            erase: () => [ApprovalLedger.erase(id), () => {}]
+          }
+          const weighted = [
+            ...Object.keys(commands),
+            ...range(8).map(() => "approve"),
+            "execute",
+            "execute",
+            "open",
+            "open",
+            "reinstate"
           ]
-        }
-        const resolve = (outcome) => [
-          outcomeOf(ApprovalLedger.resolve(request.id, { outcome, by: person("operator") })),
-          model.resolve(outcome)
-        ]
+          const [actual, follow] = commands[ids.length === 0 ? "open" : random.pick(weighted)]()
+          yield* Effect.ignore(actual)
+          follow()
 
-        for (const step of range(14)) {
-          // Each step has a second of its own, so no two votes are the same text.
-          const now = random.below(50) === 0 ? 100 + step : step
-          yield* setSeconds(now)
-          model.see(now)
-          if (random.below(4) === 0 && !keys.delete("second")) keys.set("second", Buffer.alloc(32, 2))
+          const expected = model.requests.map(model.stateOf)
+          const { items } = yield* ApprovalLedger.list({ tenant })
+          expect([items.map(({ state }) => state), runs]).toEqual([
+            expected,
+            model.requests.filter(({ hasStarted }) => hasStarted).length
+          ])
+          // The index must lead to it too.
+          expect(yield* Shop.idsIn(ApprovalLedger.list({ tenant, state: expected.at(-1) }))).toContain(
+            items.at(-1).request.id
+          )
+          for (const state of expected) reached.add(state)
+        })
 
-          const dice = random.below(40)
-          const [actual, expected] =
-            dice < 24
-              ? vote("approve")
-              : dice < 34
-                ? execute(random.pick(Object.keys(endings)))
-                : dice < 38
-                  ? resolve(random.pick(["succeeded", "failed"]))
-                  : dice < 39
-                    ? vote("deny")
-                    : [outcomeOf(ApprovalLedger.cancel(request.id)), model.cancel()]
-          expect([yield* actual, yield* stateOf(request), runs]).toEqual([expected, model.state, model.runs])
-          reached.add(model.state)
+        for (const _ of range(20)) {
+          yield* setSeconds((world.now += random.below(40) === 0 ? LIFETIME : random.below(3)))
+          if (random.below(6) === 0) world.deploy = 1 - world.deploy
+          if (random.below(5) === 0 && !world.keys.delete("second")) world.keys.set("second", Buffer.alloc(32, 2))
+          yield* Effect.provide(step, deploys[world.deploy])
         }
-        expect(runs).toBeLessThanOrEqual(1)
       }
-      expect(reached).toEqual(new Set(ApprovalLedger.State.literals))
-    }).pipe(Effect.provide(servicesAt(newPlace(), { keys: KeyProvider.layerMap(keys) })))
-  })
+      expect(reached).toEqual(new Set(ApprovalLedger.State.literals.filter((state) => state !== "executing")))
+    }).pipe(Effect.provide(Logger.layer([])))
+  )
 })

@@ -1,5 +1,5 @@
 import { expect, it } from "@effect/vitest"
-import { Effect, Layer } from "effect"
+import { Effect, Fiber, Layer } from "effect"
 import {
   ApprovalKey,
   ApprovalLedger,
@@ -114,6 +114,7 @@ onEachEngine("votes", (newPlace) => {
           RoleNotAllowed: voteOn(request, "user-1", `${finance}@1.0.0`, decision),
           RoleExcluded: voteOn(request, "user-1", support, decision)
         }
+        if (decision === "deny") delete votes.RoleExcluded
         for (const [reason, vote] of Object.entries(votes)) {
           expect(yield* outcomeOf(Effect.flatMap(vote, ApprovalLedger.submit))).toBe(`ineligible_vote ${reason}`)
         }
@@ -122,11 +123,13 @@ onEachEngine("votes", (newPlace) => {
       expect(yield* ApprovalLedger.history(request.id)).toEqual([
         { event: "opened", at: 0, by: person("agent"), role: `${support}@2.0.0` }
       ])
+      expect((yield* submitVote(request, "user-1", support, "deny")).state).toBe("denied")
     },
     {
       policies: [
         {
           ...refundPolicy,
+          requiredCount: 1,
           allowedReviewerRoles: [finance, support, role("intern")],
           excludedRequesterRoles: [role("intern")]
         }
@@ -134,7 +137,7 @@ onEachEngine("votes", (newPlace) => {
     }
   )
 
-  test("count a person once, by their latest approval, whatever the signers' clocks say", function* () {
+  test("count a person once, in whichever of their roles helps, whatever the signers' clocks say", function* () {
     yield* setSeconds(9_000_000)
     const request = yield* openRefund()
     const signedAt = (seconds, ...args) =>
@@ -146,10 +149,10 @@ onEachEngine("votes", (newPlace) => {
     expect(yield* signedAt(0, "user-1", support)).toMatchObject({
       state: "pending",
       approvedCount: 1,
-      openRoles: [finance]
+      openRoles: [finance, support]
     })
     expect((yield* signedAt(0, "user-2", finance)).state).toBe("approved")
-    expect((yield* signedAt(1, "user-1", finance)).state).toBe("pending")
+    expect((yield* signedAt(1, "user-1", finance)).state).toBe("approved")
   })
 
   test("let one denial win in any order, and record a second", function* () {
@@ -196,6 +199,13 @@ onEachEngine("votes", (newPlace) => {
       ]) {
         const request = yield* approvedWithTwoKeys
         keys.set("second", replace(keys.get("second")))
+        const inbox = ApprovalLedger.inbox({ reviewer: person("user-3"), roles: [support] })
+        for (const page of [yield* inbox, yield* ApprovalLedger.list({ state: "pending" })]) {
+          expect(page.items.map((item) => item.request.id)).toEqual([request.id])
+        }
+        expect((yield* ApprovalLedger.list({ state: "approved" })).items).toEqual([])
+        expect(yield* stateOf(request)).toBe("pending")
+        const waiting = yield* Effect.forkChild(ApprovalLedger.awaitDecision(request.id))
         expect(yield* outcomeOf(executeRefund(request))).toBe("wrong_state pending")
         expect(yield* ApprovalLedger.status(request.id)).toMatchObject({
           state: "pending",
@@ -206,7 +216,9 @@ onEachEngine("votes", (newPlace) => {
           { event: "approval_voided", at: 0, by: person("user-2"), role: support, keyId: "second" },
           { event: "pending", at: 0 }
         ])
+        expect(waiting.pollUnsafe()).toBeUndefined()
         yield* submitVote(request, "user-2", support)
+        expect((yield* Fiber.join(waiting)).state).toBe("approved")
         expect(yield* outcomeOf(executeRefund(request))).toBe("ok")
       }
     },
@@ -222,8 +234,8 @@ onEachEngine("votes", (newPlace) => {
       keys.delete("second")
       expect((yield* submitVote(request, "user-3", support)).state).toBe("approved")
       keys.set("second", second)
-      expect(yield* outcomeOf(executeRefund(request))).toBe("wrong_state pending")
-      expect((yield* ApprovalLedger.history(request.id)).at(-2).event).toBe("approval_restored")
+      expect(yield* outcomeOf(executeRefund(request))).toBe("ok")
+      expect((yield* ApprovalLedger.history(request.id)).at(-3).event).toBe("approval_restored")
     },
     { keys: rotating }
   )
@@ -253,7 +265,7 @@ onEachEngine("votes", (newPlace) => {
   )
 
   test(
-    "are not voided by a key outage, and neither that nor a changed policy stops a denial",
+    "are not voided by a key outage, and neither that nor a missing policy stops a denial",
     function* () {
       const request = yield* approvedWithTwoKeys
       keys.set("second", "down")
@@ -261,7 +273,7 @@ onEachEngine("votes", (newPlace) => {
       expect(yield* stateOf(request)).toBe("approved")
 
       const changed = Effect.provide(Layer.provide(ApprovalLedger.layer(), QuorumEvaluator.layer([])))
-      expect(yield* outcomeOf(changed(submitVote(request, "user-3", support)))).toBe("policy_changed")
+      expect(yield* outcomeOf(changed(submitVote(yield* openRefund(), "user-3", support)))).toBe("policy_changed")
       expect((yield* changed(submitVote(request, "user-3", support, "deny"))).state).toBe("denied")
     },
     { keys: rotating }

@@ -8,6 +8,7 @@ import {
   ApprovalVerifier,
   ConsentIssuer,
   ConsentReceipt,
+  KeyProvider,
   Principal,
   QuorumStore,
   NonceStore,
@@ -22,6 +23,8 @@ export const digest = (seed) => `sha256:${hash("sha256", String(seed))}`
 export const role = (name) => `role:org.example/${name}`
 export const person = (userId) => Effect.runSync(Principal.pseudonym(TestApprovals.key, userId))
 export const range = (count) => Array.from({ length: count }, (_, index) => index)
+
+export const testKeys = KeyProvider.layerKey(TestApprovals.key)
 
 export const finance = role("finance")
 export const support = role("support")

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os"
 import { delimiter, join } from "node:path"
 
 export const postgresBinaries = [...process.env.PATH.split(delimiter), ...globSync("/usr/lib/postgresql/*/bin")].find(
-  (folder) => existsSync(join(folder, "initdb")) && existsSync(join(folder, "pg_ctl"))
+  (folder) => ["initdb", "pg_ctl", "pg_basebackup"].every((program) => existsSync(join(folder, program)))
 )
 
 export const freePort = async () => {
@@ -19,13 +19,17 @@ export const freePort = async () => {
 }
 
 // PostgreSQL refuses to run as root.
-const serverUser = () => {
+export const serverUser = () => {
   if (process.getuid?.() !== 0) return {}
   const id = (flag) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }))
   return { uid: id("-u"), gid: id("-g") }
 }
 
-export const startPostgres = async (settings = "") => {
+/** Defaults that the library must override in each transaction. */
+export const HOSTILE_DEFAULTS = "-c synchronous_commit=off -c default_transaction_isolation=serializable"
+
+/** With `primary`, it is a standby of that server. */
+export const startPostgres = async (settings = "", primary = undefined) => {
   const folder = mkdtempSync(join(tmpdir(), "approvals-pg-"))
   const user = serverUser()
   if (user.uid !== undefined) chownSync(folder, user.uid, user.gid)
@@ -38,11 +42,14 @@ export const startPostgres = async (settings = "") => {
   const start = () => run("pg_ctl", "start", "--wait", "--log", join(folder, "log"), "-o", options)
   const crash = () => run("pg_ctl", "stop", "--mode", "immediate")
 
-  run("initdb", "--username", "tester", "--auth", "trust", "--encoding", "UTF8", "--no-sync")
+  if (primary)
+    run("pg_basebackup", "--dbname", primary.url, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync")
+  else run("initdb", "--username", "tester", "--auth", "trust", "--encoding", "UTF8", "--no-sync")
   start()
   return {
     url: `postgres://tester@127.0.0.1:${port}/postgres`,
     port,
+    data,
     pid: () => parseInt(readFileSync(join(data, "postmaster.pid"), "utf8")),
     start,
     crash,

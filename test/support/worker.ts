@@ -1,9 +1,11 @@
 // A child process that does one job on a shared database, and reports a line of JSON for each result.
-import { Clock, Effect, Schedule } from "effect"
-import { ApprovalLedger, ApprovalVerifier, ConsentVerifier, NonceStore } from "effect-approvals"
+import { Clock, Effect, Layer, Schedule } from "effect"
+import { ApprovalLedger, ApprovalVerifier, ApprovalWorker, ConsentVerifier, NonceStore } from "effect-approvals"
 import { appendFileSync, writeSync } from "node:fs"
 import { json } from "node:stream/consumers"
 import {
+  approvedRefund,
+  executeRefund,
   authorize,
   call,
   codeOf,
@@ -16,6 +18,7 @@ import {
   refund,
   servicesAt
 } from "./fixtures.ts"
+import { toolFor, workflowAt } from "./workflow.ts"
 
 // Unbuffered, so that what was reported before a SIGKILL is not lost.
 const report = (value) => Effect.sync(() => writeSync(1, `${JSON.stringify(value)}\n`))
@@ -67,9 +70,28 @@ const jobs = {
   executeAndHang: ({ id }) =>
     ApprovalLedger.execute(Refund, refund, id, () => Effect.andThen(report("running"), Effect.sleep("1 minute"))),
 
+  list: () => Effect.flatMap(ApprovalLedger.list({ limit: 1 }), ({ items }) => report(items.length)),
+
+  flow: (options) => eachReported(options, () => Effect.flatMap(approvedRefund(), (request) => executeRefund(request))),
+
+  work: ({ eventsFile, place, runsFile }) => {
+    const log = (file, line) => Effect.sync(() => appendFileSync(file, `${line}\n`))
+    const tool = toolFor(({ order }) =>
+      Effect.all([log(runsFile, order), report(order), Effect.sleep(5)], { discard: true })
+    )
+    const onEvent = ({ event, id }) => log(eventsFile, `${id} ${event.event}`)
+    return Layer.launch(
+      Layer.provide(
+        ApprovalWorker.layer({ tools: [tool], onEvent, concurrency: 4 }),
+        workflowAt(place, { unknownAfter: "3 seconds" })
+      )
+    )
+  },
+
   cancel: (options) => eachReported(options, (id) => ApprovalLedger.cancel(id))
 }
 
 writeSync(1, "loaded\n")
 const options = await json(process.stdin)
-await Effect.runPromise(Effect.provide(jobs[process.argv[2]](options), servicesAt(options.place, options)))
+const job = jobs[process.argv[2]](options)
+await Effect.runPromise(process.argv[2] === "work" ? job : Effect.provide(job, servicesAt(options.place, options)))

@@ -91,8 +91,8 @@ expectTypeOf(PostgresDatabase.layer({ url: Redacted.make(text) })).toEqualTypeOf
 expectTypeOf(ofLayer(A.ApprovalSigner.layer())).toEqualTypeOf<[Configuration, Keys]>()
 expectTypeOf(ofLayer(A.ApprovalVerifier.layer())).toEqualTypeOf<[Configuration, Keys | Nonces]>()
 expectTypeOf(ofLayer(A.ConsentVerifier.layer())).toEqualTypeOf<[Configuration, Keys | Nonces]>()
-expectTypeOf(ofLayer(A.QuorumStore.layerDatabase)).toEqualTypeOf<[never, A.Database | Evaluator]>()
-expectTypeOf(ofLayer(A.ApprovalLedger.layer())).toEqualTypeOf<[never, Keys | Evaluator | A.Database]>()
+expectTypeOf(ofLayer(A.QuorumStore.layerDatabase)).toEqualTypeOf<[never, A.Database | Evaluator | Keys]>()
+expectTypeOf(ofLayer(A.ApprovalLedger.layer())).toEqualTypeOf<[Configuration | Store, Keys | Evaluator | A.Database]>()
 
 // Quorums
 declare const authorization: A.ApprovalAuthorization.ApprovalAuthorization
@@ -103,7 +103,10 @@ expectTypeOf(of(A.QuorumPolicy.make({ actionClass: text, requiredCount: 1, allow
 >()
 expectTypeOf(of(A.QuorumEvaluator.evaluate(question))).toEqualTypeOf<[Argument, Evaluator]>()
 expectTypeOf(of(A.QuorumStore.collect({ ...question, progressDigest: text }))).toEqualTypeOf<
-  [Argument | Store | "ApprovalClockRollback", A.QuorumStore.QuorumStore]
+  [
+    Argument | Store | "ApprovalClockRollback" | "ApprovalKeyProviderUnavailable" | Configuration,
+    A.QuorumStore.QuorumStore
+  ]
 >()
 // @ts-expect-error A receipt is not an authorization.
 A.QuorumEvaluator.evaluate({ ...question, authorizations: [receipt] })
@@ -123,7 +126,7 @@ expectTypeOf(of(A.Vote.approve(Refund, input, text, voter))).toEqualTypeOf<
 >()
 expectTypeOf(A.Vote.deny).toEqualTypeOf(A.Vote.approve)
 expectTypeOf(of(A.ApprovalLedger.open(Refund, input, { requester: text, expiresIn: "1 day" }))).toEqualTypeOf<
-  [Argument | Store | "ApprovalRequestKeyConflict" | "ApprovalRequestPruned", Ledger]
+  [Argument | Store | "ApprovalRequestKeyConflict" | "ApprovalRequestPruned" | "ApprovalNotAllowed", Ledger]
 >()
 expectTypeOf(of(A.ApprovalLedger.submit(text))).toEqualTypeOf<
   [
@@ -133,6 +136,7 @@ expectTypeOf(of(A.ApprovalLedger.submit(text))).toEqualTypeOf<
       | Signing
       | "ApprovalInvalidSignature"
       | "ApprovalIneligibleVote"
+      | Argument
       | "ApprovalTooLate"
       | Changed
     ),
@@ -163,6 +167,8 @@ const tool = ApprovalTool.make(
   pay
 )
 expectTypeOf(of(tool.handle(input))).toEqualTypeOf<["declined" | "unsent", Ledger | Bank]>()
+expectTypeOf(of(tool.call(input))).toEqualTypeOf<["unsent", Ledger | Bank]>()
+expectTypeOf(ofLayer(A.ApprovalWorker.layer({ tools: [tool] }))).toEqualTypeOf<[Configuration | Store, Ledger | Bank]>()
 expectTypeOf(of(tool.resume(text, input))).toEqualTypeOf<
   ["declined" | Store | "ApprovalKeyProviderUnavailable" | "ApprovalInvalidConfiguration", Ledger | Bank]
 >()

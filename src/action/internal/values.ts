@@ -54,7 +54,10 @@ export const survey = (input: unknown): { hasUndefined: boolean; redacted: Array
     for (const key of Object.keys(value)) {
       const item: unknown = Reflect.get(value, key)
       if (item === undefined) found.hasUndefined = true
-      else ((bytes += isPlain(value) ? key.length + 3 : 0), visitAt(key, item))
+      else {
+        bytes += isPlain(value) ? key.length + 3 : 0
+        visitAt(key, item)
+      }
     }
   }
   visit(input)
@@ -109,7 +112,8 @@ const firstDifference = (given: object, copy: object): Path | undefined => {
     const inside = differenceOf(Reflect.get(given, key), Object.hasOwn(copy, key) ? Reflect.get(copy, key) : undefined)
     if (inside !== undefined) return [key, ...inside]
   }
-  const isAdded = (key: string): boolean => !Object.hasOwn(given, key) && Reflect.get(copy, key) !== undefined
+  const isAdded = (key: string): boolean =>
+    !Object.prototype.propertyIsEnumerable.call(given, key) && Reflect.get(copy, key) !== undefined
   const added = Array.isArray(copy) ? undefined : Object.keys(copy).find(isAdded)
   return added === undefined ? undefined : [added]
 }

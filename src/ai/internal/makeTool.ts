@@ -3,7 +3,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type { Action } from "../../action/Action.ts"
 import { snapshotOf } from "../../action/internal/snapshotOf.ts"
-import { ApprovalActionMismatch } from "../../core/ApprovalError.ts"
+import { ApprovalActionMismatch, type ApprovalInvalidArgument } from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
 import { expectHandler } from "../../core/internal/running.ts"
@@ -59,7 +59,7 @@ export const makeTool = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 
   )
 
   const ask = Effect.fnUntraced(function* <E3>(
-    given: Input,
+    given: Effect.Effect<Input, ApprovalInvalidArgument>,
     { continuesOpeningCall, onOpen, wait }: CallOptions,
     finish: (ledger: Ledger, call: Call<Input>) => Effect.Effect<ToolResult<A>, E3, R>
   ) {
@@ -67,10 +67,7 @@ export const makeTool = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 
     const waitMillis = wait === undefined ? usualWait : yield* Argument.run(() => readMillis(Argument, wait, "wait"))
     const ledger = (yield* ApprovalLedger.ApprovalLedger)[Internals]
     if (!ledger.secrets && !onRequest) yield* Argument.run(() => Argument.refuse("invalid_options", "on_request"))
-    const parsed = Effect.flatten(
-      Argument.run(() => (action.isStandardSchema ? action.parse(given) : Effect.succeed(given)))
-    )
-    const snapshot = yield* snapshotOf(action, yield* parsed)
+    const snapshot = yield* snapshotOf(action, yield* given)
     // Each callback gets a copy of its own, so that none can change what is approved or run.
     const copy = Effect.suspend(() => action.decode(snapshot.json))
 
@@ -99,6 +96,10 @@ export const makeTool = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 
     )
   })
 
+  // A framework has decoded an Effect Schema's input. With a Standard Schema, it may not have applied the defaults.
+  const fromFramework = (input: Input) =>
+    Effect.flatten(Argument.run(() => (action.isStandardSchema ? action.parse(input) : Effect.succeed(input))))
+
   const orFail = (ledger: Ledger, call: Call<Input>) => settle(ledger, runner, call)
 
   const orReport = (ledger: Ledger, call: Call<Input>): Effect.Effect<ToolResult<A>, Refusal, R> =>
@@ -115,10 +116,10 @@ export const makeTool = <Input, A, E, R, E1 = never, R1 = never, E2 = never, R2 
   return {
     [RunnerKey]: runner,
     action,
-    call: (input) => answer<A, E1 | E2, Needs>(ask(input, {}, orReport)),
+    call: (input) => answer<A, E1 | E2, Needs>(ask(fromFramework(input), {}, orReport)),
     callWithArguments: (raw, callOptions = {}) =>
-      answer<A, E1 | E2, Needs>(Effect.flatMap(action.parse(raw), (input) => ask(input, callOptions, orReport))),
-    handle: (input) => answer<A, E | E1 | E2, Needs>(ask(input, {}, orFail)),
+      answer<A, E1 | E2, Needs>(ask(action.parse(raw), callOptions, orReport)),
+    handle: (input) => answer<A, E | E1 | E2, Needs>(ask(fromFramework(input), {}, orFail)),
     resume: (id, input) =>
       Effect.gen(function* () {
         yield* checked

@@ -71,10 +71,10 @@ export const fromError = (error: OpenError | ExecuteError): NotRunNow<never> => 
     }
   }
   if (error._tag === "ApprovalRequestPruned") {
-    const answer = fromState(error.state ?? "unknown", "")
-    return error.state === "expired"
-      ? { ...answer, message: "The request expired long ago, and cannot be opened again. The action has not run." }
-      : answer
+    const { state = "unknown" } = error
+    const ending = state === "unknown" ? "may or may not have happened" : `ended as ${state}`
+    const message = `This call ran nothing. An earlier request for this action, whose input may have differed, ${ending}, and is closed for good. Tell the user.`
+    return { ...fromState(state, ""), message }
   }
   const why =
     error._tag === "ApprovalInvalidArgument" && error.field === "input"

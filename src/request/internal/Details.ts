@@ -81,6 +81,8 @@ export const Details = Schema.Struct({
       reason: optional(Schema.String)
     })
   ),
+  /** The latest request under its key, if this one ended and the agent asked again. */
+  askedAgainAs: optional(requestId.schema),
   isErased: Schema.Boolean
 })
 export type Details = typeof Details.Type
@@ -140,6 +142,7 @@ const readDetails = (ledger: Ledger, seen: Seen): Details => {
     )
   )
   const { delaySeconds, state, tallies } = standingOf(record, facts)
+  const latestId = stream.requests.at(-1)?.request.id
   const needs = new Map(tallies.flatMap((one) => one.needs).map((need) => [JSON.stringify(need), need]))
   return {
     status: statusOf(seen),
@@ -177,6 +180,7 @@ const readDetails = (ledger: Ledger, seen: Seen): Details => {
         cause: one.cause,
         reason: denialReason(stream, one)
       })),
+    askedAgainAs: [record.request.id, record.replacedBy].includes(latestId) ? undefined : latestId,
     isErased: hasEvent(record, "erased")
   }
 }

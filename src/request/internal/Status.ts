@@ -39,7 +39,7 @@ export const Status = Schema.Struct({
   blocked: optional(Schema.Literals(["no_policy", "action_mismatch"])),
   /** Why it was cancelled. */
   cause: optional(CancelCause),
-  /** The requests before and after it, if it was edited. */
+  /** If it was edited: the request before it, and the last of those after it. */
   replaces: optional(requestId.schema),
   replacedBy: optional(requestId.schema)
 })

@@ -59,7 +59,7 @@ const gather = Effect.fnUntraced(function* <E1, E2>(
 ): Effect.fn.Return<Facts, E1 | E2> {
   const vouched = new Map<string, boolean>()
   const record = stream.requests.at(-1)
-  if (record !== undefined && isOpen(record.state)) {
+  if (record !== undefined && (isOpen(record.state) || record.state === "unknown")) {
     for (const [keyId, votes] of Map.groupBy(voteEventsOf(record), (vote) => vote.keyId)) {
       const key = yield* lookUp(keyId)
       if (key === "unavailable") continue

@@ -82,7 +82,10 @@ export const makeService = (ledger: Ledger): Service => {
           snapshot: yield* snapshotOf(action, input)
         }
       })
-      return execute(ledger, prepare, options?.interruptible)
+      return Effect.flatMap(
+        Argument.run(() => options.interruptible),
+        (interruptible) => execute(ledger, prepare, interruptible)
+      )
     },
 
     cancel: Effect.fnUntraced(function* (id, options = {}) {

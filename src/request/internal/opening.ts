@@ -129,6 +129,7 @@ export const open = Effect.fnUntraced(function* <A>(
     },
     action: keepsContent ? action.name : undefined,
     hasKey: key !== undefined,
+    hasRedacted: (keepsContent && snapshot.redacted.length > 0) || undefined,
     aliases: { requester: requester.pseudonyms, onBehalfOf: onBehalfOf?.pseudonyms ?? [undefined] },
     again: again ?? againByDefault
   })

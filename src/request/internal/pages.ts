@@ -11,6 +11,7 @@ import { currentKey, stillVouches } from "../../keys/internal/lookup.ts"
 import * as Formats from "./formats.ts"
 import type { Ledger } from "./Ledger.ts"
 import { pseudonymBeside, type Viewer } from "./people.ts"
+import { knowing } from "./rules/Facts.ts"
 import { type Profile, type Prospect, prospectOf } from "./rules/Profile.ts"
 import { canHelp } from "./rules/standing.ts"
 import { isOpen } from "./rules/state.ts"
@@ -225,7 +226,8 @@ export const inbox = Effect.fnUntraced(function* <A>(
   const pick = (seen: Seen): Query<A | undefined> => {
     const { request } = seen.record
     const belongs =
-      request.tenant === tenant && canHelp(seen.record, seen.facts, pseudonymBeside(viewer, request.requester), roles)
+      request.tenant === tenant &&
+      canHelp(seen.record, knowing(seen.facts, viewer.pseudonyms), pseudonymBeside(viewer, request.requester), roles)
     return belongs ? show(seen) : Effect.undefined
   }
   // Whatever has expired lies before this mark.

@@ -49,6 +49,11 @@ export const makeWatcher = (eventCounts: Queries["eventCounts"]): Watcher => {
     isPolling = false
   })
 
+  const startPolling = (): void => {
+    isPolling = true
+    Effect.runFork(poll)
+  }
+
   return {
     changed: (watch) =>
       Effect.clockWith((clock) =>
@@ -57,7 +62,7 @@ export const makeWatcher = (eventCounts: Queries["eventCounts"]): Watcher => {
           const leave = (): void => void (all.delete(waiter) && all.size === 0 && waiters.delete(watch.id))
           const waiter: Waiter = { ...watch, clock, wake: () => (leave(), resume(Effect.void)) }
           waiters.set(watch.id, all.add(waiter))
-          if (!isPolling) ((isPolling = true), Effect.runFork(poll))
+          if (!isPolling) startPolling()
           return Effect.sync(leave)
         })
       ),

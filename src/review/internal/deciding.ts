@@ -13,10 +13,11 @@ import type { Ledger } from "../../request/internal/Ledger.ts"
 import { classOf } from "../../request/internal/opening.ts"
 import type { Viewer } from "../../request/internal/people.ts"
 import { refuse } from "../../request/internal/rules/Decision.ts"
+import { knowing } from "../../request/internal/rules/Facts.ts"
 import { notAllowed } from "../../request/internal/rules/notAllowed.ts"
 import { type Draft, type DraftRefusal, replace } from "../../request/internal/rules/opening.ts"
 import { approvingRoles, bindingOf } from "../../request/internal/rules/standing.ts"
-import { hasStarted, isOpen, liveVersionOf, type RequestRecord } from "../../request/internal/rules/state.ts"
+import { hasStarted, isOpen, type RequestRecord } from "../../request/internal/rules/state.ts"
 import { addVotes, approvalRefusal, type VoteRefusal } from "../../request/internal/rules/voting.ts"
 import { change, type Seen } from "../../request/internal/steps.ts"
 import type { FindError } from "../../request/internal/store/loading.ts"
@@ -39,6 +40,11 @@ export interface Ballot {
 
 export type DenyError = Failure.ApprovalInvalidArgument | FindError | VerifyError | VoteRefusal
 export type ApproveError = DenyError | Failure.ApprovalActionMismatch | Failure.ApprovalNotAllowed
+
+const withEveryKeyFor =
+  ({ viewer }: Ballot): typeof withEveryKey =>
+  (ledger, loaded) =>
+    Effect.map(withEveryKey(ledger, loaded), (facts) => knowing(facts, viewer.pseudonyms))
 
 const signIn = (
   { ledger, signer }: Desk,
@@ -84,15 +90,15 @@ export const approve = Effect.fnUntraced(function* (desk: Desk, ballot: Ballot):
   if (isRepeat && (isOpen(record.state) || hasStarted(record.state))) return seen
   yield* readyToApprove(desk, seen)
   const votes = yield* signIn(desk, ballot, seen, record, "approve", unusedRoles)
-  const step = { gather: withEveryKey, loaded: seen, contentOf: contentOfVotes(votes, ballot.viewer.person) }
+  const step = { gather: withEveryKeyFor(ballot), loaded: seen, contentOf: contentOfVotes(votes, ballot.viewer.person) }
   return yield* change(desk.ledger, ballot.id, step, (before, facts) => addVotes(before, votes, facts))
 })
 
 export const deny = Effect.fnUntraced(function* (desk: Desk, ballot: Ballot): Effect.fn.Return<Seen, DenyError> {
   const seen = yield* viewAs(desk.ledger, ballot.id, ballot.viewer, "events")
-  const { by, record, roles, stream } = seen
+  const { by, record, roles } = seen
   const denyLive = (id: string) => deny(desk, { ...ballot, id })
-  if (record.replacedBy !== undefined) return yield* denyLive(liveVersionOf(stream.requests, record).request.id)
+  if (record.replacedBy !== undefined) return yield* denyLive(record.replacedBy)
   if (record.votes.some((vote) => vote.by === by && vote.event === "denial_recorded")) return seen
   const votes = yield* signIn(desk, ballot, seen, record, "deny", roles.slice(0, 1))
   const step = { gather: withKeysAtHand, loaded: seen, contentOf: contentOfVotes(votes, ballot.viewer.person) }
@@ -132,6 +138,7 @@ export const edit = Effect.fnUntraced(function* (
     },
     action: action.name,
     hasKey: record.opened.hasKey,
+    hasRedacted: snapshot.redacted.length > 0 || undefined,
     replaces: record.request.id
   }
   // A trial gives the new request's text, which the editor's approval must sign before anything is written.
@@ -152,7 +159,7 @@ export const edit = Effect.fnUntraced(function* (
     ledger,
     ballot.id,
     {
-      gather: withEveryKey,
+      gather: withEveryKeyFor(ballot),
       loaded: seen,
       contentOf: (one) =>
         "request" in one

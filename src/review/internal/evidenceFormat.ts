@@ -28,6 +28,8 @@ export const Evidence = Schema.Struct({
   input: optionalKey(Schema.Json),
   /** Every policy that bound the request. The request names one of them by its digest. */
   policies: Schema.Array(QuorumPolicy),
+  /** Whether one of its classes had no policy, so that nothing could approve it. */
+  lacks_policy: Schema.Boolean,
   votes: Schema.Array(
     Schema.Struct({
       /** The signed text, unless it has been erased. */

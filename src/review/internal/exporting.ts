@@ -38,12 +38,14 @@ export const toEvidence = Effect.fnUntraced(function* (
   const { action, input, onBehalfOf, redacted, requester, status, votes } = yield* detailsOf(ledger, seen)
   const texts = yield* readContent(() => voteEventsOf(record).map((event) => voteTextOf(stream, event)))
   const people = [requester, ...(onBehalfOf ? [onBehalfOf] : []), ...votes].filter(({ id }) => id !== undefined)
+  const { lacksPolicy, policies } = standingOf(record, facts)
   const unsigned = {
     schema_version: VERSION,
     request: record.opened.text,
     ...(action !== undefined && { action }),
     ...(input !== undefined && (includeInput ?? redacted.input.length === 0) && { input }),
-    policies: standingOf(record, facts).policies,
+    policies,
+    lacks_policy: lacksPolicy,
     votes: votes.map(({ at, isValid }, index) => ({
       ...(texts[index] && { text: texts[index] }),
       at,

@@ -9,9 +9,9 @@ import { readId } from "../../request/internal/makeService.ts"
 import * as Pages from "../../request/internal/pages.ts"
 import { identify, type Reviewer, toViewer, type Viewer } from "../../request/internal/people.ts"
 import type { ListError, StatusError } from "../../request/internal/Service.ts"
-import { type Status, statusOf } from "../../request/internal/Status.ts"
+import type { Status } from "../../request/internal/Status.ts"
 import * as Deciding from "./deciding.ts"
-import { type Item, recent, toItem, toView, type View, viewAs } from "./viewing.ts"
+import { type Item, recent, shownStatus, toItem, toView, type View, viewAs } from "./viewing.ts"
 
 export interface DecisionOptions {
   /** Up to 2,000 characters. It is signed with the vote, and a denial's reaches the agent. */
@@ -93,15 +93,15 @@ export const makeReview = (
     }, traced("get")),
 
     approve: Effect.fnUntraced(function* (id, reviewer, options) {
-      return statusOf(yield* Deciding.approve(desk, yield* readBallot(id, reviewer, options)))
+      return shownStatus(yield* Deciding.approve(desk, yield* readBallot(id, reviewer, options)))
     }, traced("approve")),
 
     deny: Effect.fnUntraced(function* (id, reviewer, options) {
-      return statusOf(yield* Deciding.deny(desk, yield* readBallot(id, reviewer, options)))
+      return shownStatus(yield* Deciding.deny(desk, yield* readBallot(id, reviewer, options)))
     }, traced("deny")),
 
     edit: Effect.fnUntraced(function* (id, reviewer, changes, options) {
-      return statusOf(yield* Deciding.edit(desk, yield* readBallot(id, reviewer, options), changes))
+      return shownStatus(yield* Deciding.edit(desk, yield* readBallot(id, reviewer, options), changes))
     }, traced("edit"))
   }
 }

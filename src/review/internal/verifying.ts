@@ -93,11 +93,12 @@ const checkVote = Effect.fnUntraced(function* (
 })
 
 const verdictOf = (
-  { policies, state, votes }: Evidence,
+  { lacks_policy, policies, state, votes }: Evidence,
   request: Report["proven"]["request"],
   checked: ReadonlyArray<CheckedVote>
 ): Report["verdict"] => {
   if (state === "denied" || checked.some(({ vote }) => vote.decision === "deny")) return "denied"
+  if (lacks_policy) return "not_approved"
   if (policies.every(({ requiredCount }) => requiredCount === 0)) return "no_approval_needed"
   const areEnough = (some: ReadonlyArray<CheckedVote>): boolean => {
     const valid = some.filter(({ counted, vote }) => counted && barOf(request, vote.reviewer) === undefined)

@@ -10,6 +10,7 @@ import { withoutRedacted } from "../../request/internal/hiding.ts"
 import type { Ledger } from "../../request/internal/Ledger.ts"
 import * as Pages from "../../request/internal/pages.ts"
 import { pseudonymBeside, type Viewer } from "../../request/internal/people.ts"
+import { knowing } from "../../request/internal/rules/Facts.ts"
 import { approvingRoles, bindingOf, isValid, listedRoles } from "../../request/internal/rules/standing.ts"
 import { isOpen } from "../../request/internal/rules/state.ts"
 import { approvalRefusal, ineligibilityOf } from "../../request/internal/rules/voting.ts"
@@ -55,6 +56,14 @@ export const withoutDigest = <A extends Status>({
   request
 })
 
+/** The same for a status in its own shape: if the input has a hidden value, its digest is all zeros. */
+export const shownStatus = (seen: Seen): Status => {
+  const status = statusOf(seen)
+  return seen.record.opened.hasRedacted
+    ? { ...status, request: { ...status.request, actionDigest: `sha256:${"0".repeat(64)}` } }
+    : status
+}
+
 /** A viewer, on one request. */
 export interface Seat {
   readonly by: string
@@ -88,7 +97,9 @@ export const viewAs = (
 ): Effect.Effect<Seen & Seat, FindError> =>
   Effect.flatMap(view(ledger, id, depth), (seen) => {
     const seat = seatOf(seen, viewer)
-    return seat ? Effect.succeed({ ...seen, ...seat }) : new ApprovalUnknownRequest()
+    return seat
+      ? Effect.succeed({ ...seen, ...seat, facts: knowing(seen.facts, viewer.pseudonyms) })
+      : new ApprovalUnknownRequest()
   })
 
 const whyNotOf = Effect.fnUntraced(function* (
@@ -115,6 +126,7 @@ export const toView = Effect.fnUntraced(function* (
   const whyNot = isUndecided ? yield* whyNotOf(seen, action) : undefined
   return {
     ...shown,
+    status: shownStatus(seen),
     canApprove: isUndecided && whyNot === undefined,
     canDeny: isUndecided && ineligibilityOf(seen.record, seen.facts, { ...seen, decision: "deny" }) === undefined,
     whyNot,
@@ -123,7 +135,7 @@ export const toView = Effect.fnUntraced(function* (
 })
 
 export const toItem = (ledger: Ledger, seen: Seen): Effect.Effect<Item, ApprovalStoreUnavailable> =>
-  Effect.map(headingOf(ledger, seen), (heading) => ({ ...statusOf(seen), ...heading }))
+  Effect.map(headingOf(ledger, seen), (heading) => ({ ...shownStatus(seen), ...heading }))
 
 /** Every request that they may see, newest first. */
 export const recent = Effect.fnUntraced(function* (

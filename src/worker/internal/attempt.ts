@@ -6,7 +6,7 @@ import { isOutage } from "../../database/Database.ts"
 import { storedInput } from "../../request/internal/executing.ts"
 import { withKeysAtHand } from "../../request/internal/facts.ts"
 import type { Ledger } from "../../request/internal/Ledger.ts"
-import { block } from "../../request/internal/rules/running.ts"
+import { block, repeatAtMillis } from "../../request/internal/rules/running.ts"
 import { isOpen } from "../../request/internal/rules/state.ts"
 import { change, view } from "../../request/internal/steps.ts"
 import { recordStanding } from "../../request/internal/voting.ts"
@@ -25,6 +25,7 @@ export const attempt = Effect.fnUntraced(
     const runner = runners.get(opened.action)
     const isRepeat = state === "unknown"
     if (isRepeat ? !runner?.idempotent : !isOpen(state)) return isRepeat ? PAUSE.notOurs : PAUSE.ran
+    if (isRepeat && seen.facts.nowMillis < (repeatAtMillis(seen.record, seen.facts.now) ?? 0)) return PAUSE.lostRace
     if (runner === undefined) return yield* Effect.as(recordStanding(ledger, id), PAUSE.outage)
 
     const snapshot = yield* Effect.catchTag(
@@ -44,6 +45,7 @@ export const attempt = Effect.fnUntraced(
       if (error === undefined || error instanceof ApplicationError) {
         return Effect.as(Effect.logWarning("The handler of an approved action did not succeed.", { id }), PAUSE.ran)
       }
+      if (error.code === "wrong_state" && error.state === "unknown") return Effect.succeed(PAUSE.stuck)
       if (error.code === "wrong_state" || error.code === "unknown_request") return Effect.succeed(PAUSE.lostRace)
       const pause = error.code === "key_provider_unavailable" || isOutage(error) ? PAUSE.outage : PAUSE.stuck
       return Effect.as(

@@ -25,7 +25,7 @@ ${summary && html`<p><span class="muted">Says:</span> ${text(letters.slice(0, SU
 
 const paging = ({ base, cursors, ...lists }: Inbox, list: "inbox" | "recent", next: string): Html | undefined => {
   const linkTo = (cursor: string | undefined, words: string): Html => {
-    const kept = Object.entries({ ...cursors, [list]: cursor }).flatMap(([name, value]) =>
+    const kept = Object.entries({ ...cursors, [list]: cursor }).flatMap(([name, value]): Array<[string, string]> =>
       value ? [[name, value]] : []
     )
     return html`<a href="${base}/?${String(new URLSearchParams(kept))}">${words}</a>`

@@ -62,5 +62,9 @@ const justNow = ({ attempt, did, reviewer, view }: RequestPage): Html | undefine
 export const notices = (page: RequestPage): Html => {
   const words = standing(page)
   const { blocked, state } = page.view.status
-  return html`${justNow(page)}${words && notice(blocked ? "warn" : (TONES[state] ?? "info"), words)}`
+  const { askedAgainAs } = page.view
+  const again =
+    askedAgainAs &&
+    html`<strong>The agent has asked again.</strong> Nothing that you do here affects <a href="${page.base}/requests/${askedAgainAs}">the newer request</a>.`
+  return html`${justNow(page)}${words && notice(blocked ? "warn" : (TONES[state] ?? "info"), words)}${again && notice("warn", again)}`
 }

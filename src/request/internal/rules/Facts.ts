@@ -26,6 +26,13 @@ export interface Facts {
   readonly vouched: ReadonlyMap<string, boolean>
 }
 
+/** A revocation that was made by pseudonym names only one secret's. For a known person, it holds under each of theirs. */
+export const knowing = (facts: Facts, aliases: ReadonlyArray<string>): Facts => {
+  const { count, of } = facts.revocations
+  const merged = aliases.flatMap(of).sort((a, b) => a.serial - b.serial)
+  return { ...facts, revocations: { count, of: (pseudonym) => (aliases.includes(pseudonym) ? merged : of(pseudonym)) } }
+}
+
 const applicable = (revocations: Revocations, person: string, tenant: string | undefined): ReadonlyArray<Revocation> =>
   revocations.of(person).filter((one) => one.tenant === undefined || one.tenant === tenant)
 

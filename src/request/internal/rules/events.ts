@@ -23,6 +23,7 @@ const Opened = happened(["opened"], {
   hasKey: Schema.Boolean,
   /** The action's name, if the ledger keeps its input. */
   action: optional(Schema.String),
+  hasRedacted: optional(Schema.Literal(true)),
   replaces: optional(requestId.schema)
 })
 export type Opened = typeof Opened.Type

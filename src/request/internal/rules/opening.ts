@@ -16,7 +16,7 @@ import { hasStarted, isOpen, type KeyState, liveVersionOf, newRecord, type Reque
 const MAX_REQUESTS_PER_KEY = 10
 
 /** A request that is not yet pinned to a policy. */
-export interface Draft extends Pick<Opened, "action" | "hasKey" | "replaces"> {
+export interface Draft extends Pick<Opened, "action" | "hasKey" | "hasRedacted" | "replaces"> {
   readonly request: Omit<ApprovalRequest, "policyDigest">
 }
 
@@ -52,7 +52,7 @@ export const create = (
   if (earlier.length >= MAX_REQUESTS_PER_KEY) return refused(notAllowed("TooManyRequests"))
 
   const request = { ...unpinned, policyDigest: policy.digest }
-  const { action, hasKey, replaces } = draft
+  const { action, hasKey, hasRedacted, replaces } = draft
   const text = requestFormat.write(request)
   const event: Opened = {
     event: "opened",
@@ -62,6 +62,7 @@ export const create = (
     text,
     policy,
     hasKey,
+    hasRedacted,
     action,
     replaces
   }

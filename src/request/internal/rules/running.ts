@@ -43,7 +43,9 @@ export const start = (before: Decision, run: Run, facts: Facts): Decision<StartR
   if (run.actionDigest !== record.request.actionDigest) return refuse(before, new ApprovalActionMismatch())
   if (run.isRepeat) {
     const isDue = facts.nowMillis >= (repeatAtMillis(record, at) ?? Infinity)
-    return isDue ? emit(before, { event: "executing", at, runId }) : wrongState(before)
+    // That it once started is only a stored claim, so a repeat needs its approvals as much as a first run does.
+    const hasApprovals = standingOf({ ...record, state: "approved", starts: [] }, facts).quorumAt !== undefined
+    return isDue && hasApprovals ? emit(before, { event: "executing", at, runId }) : wrongState(before)
   }
   if (!isOpen(record.state)) return wrongState(before)
 
@@ -104,7 +106,8 @@ export const erase = (
 ): Decision<ApprovalWrongState> => {
   const { record } = before
   if (!isFinished(record.state)) return wrongState(recount(before, facts))
-  const own = hasEvent(record, "erased") ? before : emit(before, { event: "erased", at: facts.now, by })
+  // A late denial or a resolve can add a name or a reason after an erasure.
+  const own = record.events.at(-1)?.event === "erased" ? before : emit(before, { event: "erased", at: facts.now, by })
   const replaced = state.find(({ request }) => request.id === record.opened.replaces)
   return replaced
     ? { ...own, changes: [...own.changes, ...erase({ record: replaced, changes: [] }, state, by, facts).changes] }

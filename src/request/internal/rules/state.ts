@@ -24,6 +24,7 @@ export interface RequestRecord {
   readonly starts: ReadonlyArray<Extract<Event, { event: "executing" }>>
   readonly events: ReadonlyArray<Event>
   readonly cause?: CancelCause
+  /** The last of its replacements. */
   readonly replacedBy?: string | undefined
 }
 
@@ -54,10 +55,8 @@ export const voteEventsOf = ({ events }: RequestRecord): ReadonlyArray<VoteRecor
   events.filter((event) => "digest" in event)
 
 /** The last of a request's replacements, or the request itself. */
-export const liveVersionOf = (state: KeyState, record: RequestRecord): RequestRecord => {
-  const next = state.find(({ request }) => request.id === record.replacedBy)
-  return next === undefined ? record : liveVersionOf(state, next)
-}
+export const liveVersionOf = (state: KeyState, record: RequestRecord): RequestRecord =>
+  state.find(({ request }) => request.id === record.replacedBy) ?? record
 
 /** A new request takes on every class of the earlier ones, so that neither asking again nor an edit sheds an approver. */
 export const newRecord = (earlier: KeyState, request: ApprovalRequest, opened: Opened): RequestRecord => {
@@ -116,7 +115,14 @@ export const applyTo = (record: RequestRecord, event: Exclude<Event, Opened>): R
   events: [...record.events, event]
 })
 
-export const apply = (state: KeyState, change: Change): KeyState =>
-  "request" in change
-    ? [...state, newRecord(state, change.request, change.event)]
-    : state.map((record) => (record.request.id === change.id ? applyTo(record, change.event) : record))
+export const apply = (state: KeyState, change: Change): KeyState => {
+  const { event, id } = change
+  if (!("request" in change))
+    return state.map((record) => (record.request.id === id ? applyTo(record, change.event) : record))
+  const isSuperseded = ({ replacedBy }: RequestRecord): boolean =>
+    "replaces" in event && replacedBy !== undefined && replacedBy === event.replaces
+  return [
+    ...state.map((record) => (isSuperseded(record) ? { ...record, replacedBy: id } : record)),
+    newRecord(state, change.request, change.event)
+  ]
+}

@@ -50,7 +50,7 @@ const prepare = (
       })
     ),
     requests: after
-      .filter((record) => !requests.includes(record))
+      .filter(({ request }) => changes.some(({ id }) => id === request.id))
       .map((record) => ({
         ...toIndexRow(key, record, facts),
         earlierEvents: find(requests, record.request.id)?.events.length ?? 0
@@ -83,10 +83,11 @@ const claimVersions = ({ locks }: Database["Service"], writes: ReadonlyArray<Wri
   const move = sql`
     UPDATE approval_keys SET version = moves.column3 FROM (VALUES ${moves}) AS moves
     WHERE digest = moves.column1 AND version = moves.column2 RETURNING digest`
-  return [
-    ...(old.length > 0 ? [...locks.shared, countRevocations, ...(old.length > 1 ? [lock] : []), move] : []),
-    ...insertAll("approval_keys", fresh, "ON CONFLICT (digest) DO NOTHING RETURNING digest")
-  ]
+  // An insert waits for another step's update of that key, so it comes before this step holds any row's lock.
+  const insert = insertAll("approval_keys", fresh, "ON CONFLICT (digest) DO NOTHING RETURNING digest")
+  return old.length === 0
+    ? insert
+    : [...locks.shared, countRevocations, ...insert, ...(old.length > 1 ? [lock] : []), move]
 }
 
 class RevocationsMoved {}
