@@ -4,8 +4,11 @@ import { postgresBinaries, startPostgres } from "../support/postgresServer.ts"
 import { cleanUp } from "./measure.ts"
 
 const chosen = process.argv.slice(2)
-const suites = chosen.length > 0 ? chosen : ["tokens", "digests", "durable", "records", "mcp", "scale"]
-const needsPostgres = suites.includes("durable") || suites.includes("records")
+const suites =
+  chosen.length > 0
+    ? chosen
+    : ["interfaces", "cycles", "growth", "tokens", "digests", "durable", "quorums", "mcp", "scale"]
+const needsPostgres = suites.some((suite) => !["tokens", "digests", "mcp", "scale"].includes(suite))
 const postgres = needsPostgres && postgresBinaries !== undefined ? await startPostgres() : undefined
 
 console.log(

@@ -1,5 +1,8 @@
 // Timing and reporting. Contenders take turns in every round, so a noisy moment hits them alike.
-import { Effect, Exit, Layer, Scope } from "effect"
+import { PgClient } from "@effect/sql-pg"
+import { SqliteClient } from "@effect/sql-sqlite-node"
+import { Effect, Exit, Layer, Redacted, Scope } from "effect"
+import { SqlClient } from "effect/sql"
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -49,6 +52,16 @@ export const newPath = () => join(folder, `${++files}.db`)
 /** Builds a Layer for the rest of the run, and gives a function that runs Effects on it. */
 export const runnerFor = async (layer) =>
   Effect.runPromiseWith(await Effect.runPromise(Layer.buildWithScope(layer, scope)))
+
+/** Gives a function that runs SQL beside the library. */
+export const rawRunner = async ({ path, schema, url }) => {
+  const run = await runnerFor(
+    url === undefined
+      ? SqliteClient.layer({ filename: path, disableWAL: true })
+      : PgClient.layer({ url: Redacted.make(url), startupParameters: { search_path: schema } })
+  )
+  return (statement) => run(SqlClient.SqlClient.use((sql) => sql.unsafe(statement)))
+}
 
 export const cleanUp = async () => {
   await Effect.runPromise(Scope.close(scope, Exit.void))

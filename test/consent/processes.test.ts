@@ -8,7 +8,7 @@ import { consentText, range } from "../support/fixtures.ts"
 onEachEngine("consent across processes", (newPlace) => {
   it("accepts each receipt once, in its last fractional second too", async () => {
     const place = newPlace()
-    const receipts = Effect.replicateEffect(consentText({ issuedAt: 0, expiresAt: 100.75 }), 60)
+    const receipts = Effect.replicateEffect(consentText({ issuedAt: 100, expiresAt: 100.75 }), 60)
     const items = await Effect.runPromise(Effect.provide(receipts, TestApprovals.layer()))
     const reports = (await race([100_100, 100_749].map((millis) => ["consent", { place, items, millis }]))).flat()
 

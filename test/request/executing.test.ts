@@ -52,7 +52,7 @@ onEachEngine("execute", (newPlace) => {
       const request = yield* restarted(approvedRefund())
       const { idempotencyKey } = yield* restarted(ApprovalLedger.status(request.id))
       const execute = ApprovalLedger.execute(Refund, refund, request.id, (...args) => Effect.succeed(args))
-      expect(yield* restarted(execute)).toEqual([refund, { idempotencyKey }])
+      expect(yield* restarted(execute)).toEqual([refund, { idempotencyKey, requestId: request.id }])
       expect(yield* restarted(outcomeOf(execute))).toBe("wrong_state succeeded")
     })
   )

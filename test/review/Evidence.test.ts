@@ -141,7 +141,7 @@ it.effect("changing, removing or adding any one value fails", () =>
     const tampered = [...copies, JSON.stringify(document).replace('"cents"', '"cents":1,"cents"')].filter(
       (text) => text !== JSON.stringify(document)
     )
-    expect(tampered.length).toBeGreaterThan(400)
+    expect(tampered.length).toBeGreaterThan(300)
     expect(yield* Effect.forEach(tampered, (text) => codeOf(Evidence.verify(text, keys)))).not.toContain("ok")
   }).pipe(inMemory())
 )

@@ -44,10 +44,7 @@ const stoppedClock = (millis) =>
 const jobs = {
   consume: (options) => eachReported(options, (token) => ApprovalVerifier.consume(token, expected)),
 
-  consent: (options) =>
-    eachReported(options, (receipt) =>
-      Effect.provideService(ConsentVerifier.verify(receipt, call), Clock.Clock, stoppedClock(options.millis))
-    ),
+  consent: (options) => eachReported(options, (receipt) => ConsentVerifier.verify(receipt, call)),
 
   claimUntilKilled: ({ prefix }) =>
     Effect.forEach(
@@ -94,4 +91,5 @@ const jobs = {
 writeSync(1, "loaded\n")
 const options = await json(process.stdin)
 const job = jobs[process.argv[2]](options)
-await Effect.runPromise(process.argv[2] === "work" ? job : Effect.provide(job, servicesAt(options.place, options)))
+const program = process.argv[2] === "work" ? job : Effect.provide(job, servicesAt(options.place, options))
+await Effect.runPromise(options.millis ? Effect.provideService(program, Clock.Clock, stoppedClock(options.millis)) : program)

@@ -12,7 +12,9 @@ onEachEngine("tokens across processes", (newPlace) => {
     const items = await Effect.runPromise(
       Effect.provide(Effect.replicateEffect(issueText(), 150), TestApprovals.layer())
     )
-    const reports = (await race(range(5).map(() => ["consume", { place, items }]))).flat()
+    // The clock stands still, since a database refuses tokens from before its creation.
+    const millis = Date.now()
+    const reports = (await race(range(5).map(() => ["consume", { place, items, millis }]))).flat()
 
     const winners = reports.filter(({ code }) => code === "ok").map(({ index }) => index)
     expect(winners.sort((a, b) => a - b)).toEqual(range(150))

@@ -38,7 +38,7 @@ export const toTextResult = (answer: ToolResult<unknown>): TextResult => ({
   isError: answer.status === "refused" || answer.status === "unavailable"
 })
 
-export type InputRequests = Record<string, { method: "elicitation/create"; params: ReturnType<typeof promptFor> }>
+type InputRequests = Record<string, { method: "elicitation/create"; params: ReturnType<typeof promptFor> }>
 
 /** One round of a call whose prompt is an answer, after which the client calls again. Only the call that opens a request prompts. */
 export const round = Effect.fnUntraced(function* <E, R>(

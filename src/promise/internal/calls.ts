@@ -4,7 +4,7 @@ import * as Predicate from "effect/Predicate"
 import type * as ApprovalTool from "../../ai/ApprovalTool.ts"
 import type { ToolResult } from "../../ai/ToolResult.ts"
 import type { TimeSpan } from "../../core/internal/time.ts"
-import { type InputRequests, round, type TextResult } from "../../mcp/internal/prompting.ts"
+import { round, type TextResult } from "../../mcp/internal/prompting.ts"
 import type { ApprovalLedger } from "../../request/ApprovalLedger.ts"
 import { Caller, Gated, type Tool } from "../defineTool.ts"
 
@@ -38,7 +38,8 @@ export interface SdkContext {
   }
 }
 
-export type SdkResult = TextResult | { resultType: "input_required"; inputRequests: InputRequests }
+// The prompt itself is left out, since the SDK's type for it demands an id that the SDK adds by itself.
+export type SdkResult = TextResult | { resultType: "input_required" }
 
 const CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
 

@@ -3,6 +3,7 @@ import type * as Action from "../../action/Action.ts"
 import { ApprovalInvalidConfiguration } from "../../core/ApprovalError.ts"
 import { Setting } from "../../core/internal/Check.ts"
 import type { Ledger } from "./Ledger.ts"
+import * as Predicate from "effect/Predicate"
 
 /** Finds at start-up what would otherwise fail at a model's first call. */
 export const checkActions = Effect.fnUntraced(function* (
@@ -10,6 +11,8 @@ export const checkActions = Effect.fnUntraced(function* (
   actions: ReadonlyArray<Action.Any>
 ): Effect.fn.Return<void, ApprovalInvalidConfiguration> {
   const faults = yield* Setting.run(() => {
+    if (!Array.isArray(actions) || !actions.every((action) => Predicate.isFunction(action.snapshot)))
+      Setting.refuse("invalid_options", "actions")
     if (new Set(actions.map(({ name }) => name)).size < actions.length) Setting.refuse("duplicate_action", "actions")
     return actions.map(({ fault, fixedClass, name }) => {
       if (fault)

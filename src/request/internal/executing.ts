@@ -28,6 +28,7 @@ import type { FindError, Loaded } from "./store/loading.ts"
 export interface RunContext {
   /** Pass it to the system that you call, so that you can ask it what happened. */
   readonly idempotencyKey: string
+  readonly requestId: string
   readonly tenant?: string
   /** The `context` that the request was opened with. Reviewers were shown only its summary. */
   readonly context?: Readonly<Record<string, Schema.Json>>
@@ -155,9 +156,10 @@ export const execute = <Input, A, E, R>(
       executing.tracedGate({
         claim: Effect.flatMap(prepare, start),
         run: ({ context, handler, seen, snapshot }) => {
-          const { tenant } = seen.record.request
+          const { id: requestId, tenant } = seen.record.request
           return handler(snapshot.input, {
             idempotencyKey: idempotencyKeyOf(seen.stream.key),
+            requestId,
             ...(tenant && { tenant }),
             ...(context && { context: JSON.parse(context) })
           })

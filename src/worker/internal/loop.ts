@@ -81,7 +81,7 @@ export const startWorker = Effect.fnUntraced(function* <R>({
     const now = yield* nowInSeconds
     yield* startRuns(times, now)
     if (times.dueAt <= now) yield* FiberMap.run(sweeps, "overdue", sweep, { onlyIfMissing: true })
-    if (times.deliveryAtMillis <= Date.now()) yield* startDeliveries
+    if (times.deliveryAtMillis <= Date.now()) yield* Effect.uninterruptible(startDeliveries)
   })
 
   let isFailing = false

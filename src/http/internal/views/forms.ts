@@ -1,5 +1,6 @@
 /** The forms in which a person decides. After a refusal they come back with what was typed. */
 import { html } from "hono/html"
+import { splitHidden } from "../../../core/internal/hiddenText.ts"
 import type { View } from "../../../review/Review.ts"
 import { editableFields, type Field, formName } from "../editing.ts"
 import type { toProblem } from "../problems.ts"
@@ -96,7 +97,8 @@ const fieldControl = (
   const { message, path } = attempt?.problem.body ?? {}
   const error =
     attempt?.errors?.get(name) ?? (path?.[0] === name ? message?.replace(`Invalid input.${name}. `, "") : undefined)
-  const hints = [hint, STARTS[starts], kind === "json" && "In JSON."].filter(Boolean).join(" ")
+  const hidden = splitHidden(value).length > 1 && "It holds hidden characters, which this box cannot show."
+  const hints = [hint, STARTS[starts], kind === "json" && "In JSON.", hidden].filter(Boolean).join(" ")
   return control(id, text(name), hints || undefined, error, (attributes) => {
     if (kind === "number") return html`<input ${attributes} inputmode="decimal" autocomplete="off" value="${value}">`
     if (kind !== "boolean")
