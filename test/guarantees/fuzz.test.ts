@@ -101,7 +101,9 @@ const expectTyped = Effect.fnUntraced(function* (label, make) {
   if (Exit.isSuccess(exit)) return "ok"
   const [reason] = exit.cause.reasons
   if (!Cause.isFailReason(reason)) expect.fail(`${label}: ${Cause.pretty(exit.cause)}`)
-  expect(`${label}: ${reason.error._tag} ${reason.error.code}`).toMatch(/: (Approval|Consent|Capability)\w+ [a-z_]+$/)
+  expect(`${label}: ${reason.error._tag} ${reason.error.code}`).toMatch(
+    /: (Approval|Consent|Capability)\w+ [a-z0-9_]+$/
+  )
   expect(JSON.stringify(reason.error), label).not.toMatch(/marker|undefined/)
   return reason.error.code
 })

@@ -92,4 +92,6 @@ writeSync(1, "loaded\n")
 const options = await json(process.stdin)
 const job = jobs[process.argv[2]](options)
 const program = process.argv[2] === "work" ? job : Effect.provide(job, servicesAt(options.place, options))
-await Effect.runPromise(options.millis ? Effect.provideService(program, Clock.Clock, stoppedClock(options.millis)) : program)
+await Effect.runPromise(
+  options.millis ? Effect.provideService(program, Clock.Clock, stoppedClock(options.millis)) : program
+)

@@ -33,7 +33,17 @@ testOnEachEngine("a worker", workflowAt, (test) => {
     yield* until(() => seen.length === 6)
     const { result, status } = yield* ApprovalLedger.details(id)
     expect([calls, result]).toEqual([
-      [[Shop.payout, { idempotencyKey: status.idempotencyKey, requestId: status.request.id, tenant: "acme", context: { conversation: "c-1" } }]],
+      [
+        [
+          Shop.payout,
+          {
+            idempotencyKey: status.idempotencyKey,
+            requestId: status.request.id,
+            tenant: "acme",
+            context: { conversation: "c-1" }
+          }
+        ]
+      ],
       { number: 1 }
     ])
     expect(of(seen, id)).toEqual([

@@ -60,8 +60,8 @@ export const checkTools = Effect.fnUntraced(function* (
   tools: ReadonlyArray<{ readonly [RunnerKey]: Runner<unknown, unknown, unknown, unknown> }>
 ): Effect.fn.Return<void, ApprovalInvalidConfiguration> {
   const runners = yield* Setting.run(() => {
-    if (!Array.isArray(tools)) Setting.refuse("invalid_options", "tools")
-    return tools.map((tool: (typeof tools)[number]) => tool[RunnerKey] ?? Setting.refuse("invalid_options", "tools"))
+    if (!(tools instanceof Array)) Setting.refuse("invalid_options", "tools")
+    return tools.map((tool) => tool[RunnerKey] ?? Setting.refuse("invalid_options", "tools"))
   })
   yield* expectSecret(ledger)
   yield* checkActions(
