@@ -46,15 +46,24 @@ export const makeExact = <A>(codec: Codec<A>, field: string): Exact<A> => {
         refuse
       )
 
-  const write = (value: unknown): Effect.Effect<Written<A>, Flaw> => {
+  const readBack = (value: unknown, text: string, redacted: ReadonlyArray<Path>): Effect.Effect<Written<A>, Flaw> =>
+    Effect.flatMapEager(codec.fromJson(JSON.parse(text)), (copy) => {
+      const path = differenceOf(value, copy)
+      return path ? Effect.fail(new Flaw("ambiguous_input", path)) : Effect.succeed({ text, copy, redacted })
+    })
+
+  const writeEncoded = (value: unknown): Effect.Effect<Written<A>, Flaw> => {
     const { hasUndefined, redacted } = survey(value)
     const written = Effect.map(codec.toJson(value, hasUndefined), (json) => writeJson(json, ENCODED))
-    return Effect.flatMap(written, (text) =>
-      Effect.flatMapEager(codec.fromJson(JSON.parse(text)), (copy) => {
-        const path = differenceOf(value, copy)
-        return path ? Effect.fail(new Flaw("ambiguous_input", path)) : Effect.succeed({ text, copy, redacted })
-      })
-    )
+    return Effect.flatMap(written, (text) => readBack(value, text, redacted))
+  }
+
+  // Most inputs are their own JSON, and then need no encoded copy.
+  const write = (value: unknown): Effect.Effect<Written<A>, Flaw> => {
+    const text = Result.getOrUndefined(Result.try(() => writeJson(value, RFC_8785)))
+    return text === undefined
+      ? writeEncoded(value)
+      : Effect.catchEager(readBack(value, text, []), () => writeEncoded(value))
   }
 
   return {

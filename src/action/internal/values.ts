@@ -90,30 +90,42 @@ const hasGetters = (prototype: object | null): boolean =>
 export const differenceOf = (given: unknown, copy: unknown): Path | undefined => {
   if (given === copy) return undefined
   if (!Predicate.isObjectOrArray(given) || !Predicate.isObjectOrArray(copy)) return []
-  if (isPlain(given) && isPlain(copy)) return firstDifference(given, copy)
+  if (Array.isArray(given) && Array.isArray(copy)) return firstOtherItem(given, copy)
+  if (isPlain(given) && isPlain(copy)) return firstOtherProperty(given, copy)
   if (Redacted.isRedacted(given) && Redacted.isRedacted(copy)) {
     return differenceOf(Redacted.value(given), Redacted.value(copy))
   }
   if (Redacted.isRedacted(given) || collectionOf(given) !== collectionOf(copy)) return []
-  if (collectionOf(given)) return firstDifference(itemsOf(given), itemsOf(copy))
+  if (collectionOf(given)) return firstOtherItem(itemsOf(given), itemsOf(copy))
   if (Predicate.isUint8Array(given) && Predicate.isUint8Array(copy)) return Buffer.compare(given, copy) ? [] : undefined
   // A Date, a URL or Headers hold their value out of sight, and so may an instance with getters.
   if (Object.prototype.toString.call(given) !== "[object Object]")
     return isDeepStrictEqual(given, copy) ? undefined : []
   const mayHideState = () => isEmptyInstance(given) || hasGetters(Reflect.getPrototypeOf(given))
   if (isPlain(copy) ? mayHideState() : !Reflect.getPrototypeOf(copy)?.isPrototypeOf(given)) return []
-  const difference = firstDifference(given, copy)
+  const difference = firstOtherProperty(given, copy)
   return difference && Equal.isEqual(copy) && Equal.equals(given, copy) ? undefined : difference
 }
 
-const firstDifference = (given: object, copy: object): Path | undefined => {
-  if (Array.isArray(given) && Array.isArray(copy) && given.length !== copy.length) return []
-  for (const key of Array.isArray(given) ? given.keys() : Object.keys(given)) {
-    const inside = differenceOf(Reflect.get(given, key), Object.hasOwn(copy, key) ? Reflect.get(copy, key) : undefined)
+const firstOtherItem = (given: ReadonlyArray<unknown>, copy: ReadonlyArray<unknown>): Path | undefined => {
+  if (given.length !== copy.length) return []
+  for (let index = 0; index < given.length; index++) {
+    const inside = differenceOf(given[index], copy[index])
+    if (inside !== undefined) return [index, ...inside]
+  }
+  return undefined
+}
+
+const firstOtherProperty = (given: object, copy: object): Path | undefined => {
+  const [keys, copiedKeys] = [Object.keys(given), Object.keys(copy)]
+  const hasSameKeys = keys.length === copiedKeys.length && keys.every((key, index) => key === copiedKeys[index])
+  for (const key of keys) {
+    const copied: unknown = hasSameKeys || Object.hasOwn(copy, key) ? Reflect.get(copy, key) : undefined
+    const inside = differenceOf(Reflect.get(given, key), copied)
     if (inside !== undefined) return [key, ...inside]
   }
   const isAdded = (key: string): boolean =>
     !Object.prototype.propertyIsEnumerable.call(given, key) && Reflect.get(copy, key) !== undefined
-  const added = Array.isArray(copy) ? undefined : Object.keys(copy).find(isAdded)
+  const added = hasSameKeys ? undefined : copiedKeys.find(isAdded)
   return added === undefined ? undefined : [added]
 }

@@ -145,8 +145,8 @@ const open = Effect.fnUntraced(function* (options: Options, now: number) {
       shared: [sql`SELECT 1 FROM pg_advisory_xact_lock_shared(${fence})`],
       exclusive: [sql`SELECT 1 FROM pg_advisory_xact_lock(${fence})`]
     },
-    // Half the pool, so that a burst of claims leaves connections for the other stores.
-    concurrency: Math.ceil(settings.maxConnections / 2),
+    // More lanes would make smaller batches, and the server spends its time on statements rather than on rows.
+    concurrency: Math.min(2, Math.ceil(settings.maxConnections / 2)),
     clockToleranceSeconds: settings.tolerance,
     createdAt: yield* creationTime(engine, now),
     checkIntegrity: Effect.asVoid(unhurried.read(readEveryTable))

@@ -3,12 +3,13 @@ import * as PgClient from "@effect/sql-pg/PgClient"
 import type { PgConnection } from "@effect/sql-pg/PgConnection"
 import type { PgPool } from "@effect/sql-pg/PgPool"
 import * as Effect from "effect/Effect"
-import * as Fiber from "effect/Fiber"
 import { isSqlError } from "effect/sql/SqlError"
 import { ApprovalStoreUnavailable } from "../../core/ApprovalError.ts"
 import { type Engine, type Fault, type RunAll, unavailable } from "../Database.ts"
 import { type Sql, sql } from "../sql.ts"
 import { classify } from "./failures.ts"
+
+const MAX_TIMER_MILLIS = 2 ** 31 - 1
 
 /**
  * The server's own time limits do nothing if it has frozen or the network is down, and the driver cannot abandon a
@@ -18,14 +19,14 @@ export const withDeadline = <A, E>(
   effect: Effect.Effect<A, E>,
   millis: number
 ): Effect.Effect<A, E | ApprovalStoreUnavailable> =>
-  Effect.acquireUseRelease(
-    Effect.forkDetach(effect, { startImmediately: true }),
-    (fiber) =>
-      Effect.timeoutOrElse(Effect.interruptible(Fiber.join(fiber)), {
-        duration: millis,
-        orElse: () => unavailable("Timeout")
-      }),
-    (fiber) => Effect.sync(() => fiber.interruptUnsafe())
+  Effect.flatMap(Effect.forkDetach(effect, { startImmediately: true }), (fiber) =>
+    Effect.callback<A, E | ApprovalStoreUnavailable>((resume) => {
+      const leave = (): void => (clearTimeout(timer), fiber.interruptUnsafe())
+      const timeOut = (): void => (resume(unavailable("Timeout")), leave())
+      const timer = millis > MAX_TIMER_MILLIS ? undefined : setTimeout(timeOut, millis)
+      fiber.addObserver((exit) => (clearTimeout(timer), resume(exit)))
+      return Effect.sync(leave)
+    })
   )
 
 export interface Limits {
@@ -51,10 +52,11 @@ const opening = ({ lockMillis, schema, statementMillis }: Limits) =>
     // The stores read after they lock or insert, and must then see what others have committed meanwhile.
     sql`BEGIN ISOLATION LEVEL READ COMMITTED`,
     // The limit on idling frees the locks of a client that has frozen or vanished.
-    sql`SELECT pg_is_in_recovery() AS is_standby,
-      set_config('search_path', ${`"${schema}"`}, true), set_config('synchronous_commit', 'on', true),
-      set_config('statement_timeout', ${`${statementMillis}`}, true), set_config('lock_timeout', ${`${lockMillis}`}, true),
-      set_config('idle_in_transaction_session_timeout', ${`${statementMillis}`}, true)`
+    // It gives a row only on a standby. The schema's name and the limits have been checked.
+    sql`${sql.literal(`SELECT 1 WHERE pg_is_in_recovery() OR set_config('search_path', '"${schema}"', true)
+      || set_config('synchronous_commit', 'on', true) || set_config('lock_timeout', '${lockMillis}', true)
+      || set_config('statement_timeout', '${statementMillis}', true)
+      || set_config('idle_in_transaction_session_timeout', '${statementMillis}', true) IS NULL`)}`
   ].map(compile)
 
 const isStandby = (error: unknown): boolean =>
@@ -74,7 +76,7 @@ export const operations = (pool: PgPool, limits: Limits): Pick<Engine, "transact
         const sent = connection.batch([...before, ...statements.map(compile), ...(isLast ? [COMMIT] : [])])
         // Cancelling a commit that waits for a standby would report a success that a failover can lose.
         return Effect.flatMap(isLast ? Effect.uninterruptible(sent) : sent, (results) => {
-          if (before.length > 0 && results[1]?.rows[0]?.is_standby !== false) return unavailable("Standby")
+          if (before.length > 0 && results[1]?.rows.length !== 0) return unavailable("Standby")
           return Effect.succeed(results.slice(before.length, before.length + statements.length).map(({ rows }) => rows))
         })
       })

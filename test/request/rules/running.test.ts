@@ -85,8 +85,9 @@ describe("a repeat", () => {
     let [before, now] = [ended("unknown", 100.5), 100.5]
     for (const wait of [1, 4, 16, 64, 256]) {
       expect(story(repeat(before, now + wait - 0.25))).toBe("refused:wrong_state:unknown")
-      before = settled(finish(repeat(before, (now += wait), `${wait}`), `${wait}`, "failed", facts({ now })))
-      expect(before.record.events.slice(-2).map(({ event }) => event)).toEqual(["executing", "unknown"])
+      const repeated = finish(repeat(before, (now += wait), `${wait}`), `${wait}`, "failed", facts({ now }))
+      expect(story(repeated)).toBe("executing unknown")
+      before = settled(repeated)
     }
     expect(story(repeat(before, 5000))).toBe("refused:wrong_state:unknown")
   })

@@ -25,7 +25,7 @@ export interface Append {
 interface Write {
   readonly key: string
   readonly from: number
-  readonly revocationsSeen: number | undefined
+  readonly revocationsSeen: number
   readonly events: Rows
   readonly requests: ReadonlyArray<ReturnType<typeof toIndexRow> & { readonly earlierEvents: number }>
   readonly erasures: ReadonlyArray<Sql>
@@ -41,8 +41,7 @@ const prepare = (
   return {
     key,
     from: version,
-    // Revocations bear only on requests that already exist.
-    revocationsSeen: version === 0 ? undefined : facts.revocations.count,
+    revocationsSeen: facts.revocations.count,
     events: changes.map((change, index) =>
       toEventRow(secrets, { key, seq: version + index }, change, {
         content: contentOf(change),
@@ -78,19 +77,20 @@ const claimVersions = ({ locks }: Database["Service"], writes: ReadonlyArray<Wri
   const fresh = writes
     .filter(({ from }) => from === 0)
     .map(({ events, key }) => ({ digest: key, version: events.length }))
-  const moves = sql.csv(old.map(({ events, from, key }) => sql`(${key}, ${from}, ${from + events.length})`))
+  const moves = sql.csv(
+    old.map(
+      ({ events, from, key, revocationsSeen }) => sql`(${key}, ${from}, ${from + events.length}, ${revocationsSeen})`
+    )
+  )
   const lock = sql`SELECT 1 FROM approval_keys WHERE digest IN ${sql.in(old.map(({ key }) => key))} ORDER BY digest ${locks.forUpdate}`
+  // Revocations bear only on requests that already exist. Under the shared lock, their count cannot move.
   const move = sql`
     UPDATE approval_keys SET version = moves.column3 FROM (VALUES ${moves}) AS moves
-    WHERE digest = moves.column1 AND version = moves.column2 RETURNING digest`
+    WHERE digest = moves.column1 AND version = moves.column2 AND moves.column4 = (${countRevocations}) RETURNING digest`
   // An insert waits for another step's update of that key, so it comes before this step holds any row's lock.
   const insert = insertAll("approval_keys", fresh, "ON CONFLICT (digest) DO NOTHING RETURNING digest")
-  return old.length === 0
-    ? insert
-    : [...locks.shared, countRevocations, ...insert, ...(old.length > 1 ? [lock] : []), move]
+  return old.length === 0 ? insert : [...locks.shared, ...insert, ...(old.length > 1 ? [lock] : []), move]
 }
-
-class RevocationsMoved {}
 
 /** Gives the stream with the changes, or `undefined` if another step or a revocation came first. */
 export type Appender = (append: Append) => Effect.Effect<Stream | undefined, ApprovalStoreUnavailable>
@@ -139,11 +139,8 @@ export const makeAppender = (database: Database["Service"], secrets: Secrets | u
         sortedBy(tried.values(), ({ key }) => key)
       )
     )).flat()
-    const count = Number(rows.find((row) => "count" in row)?.count)
     const won = new Set(rows.map(({ digest }) => digest))
     const winners = writes.filter((one) => won.has(one.key) && tried.get(one.key) === one)
-    if (winners.some(({ revocationsSeen = count }) => !Object.is(revocationsSeen, count)))
-      return yield* Effect.fail(new RevocationsMoved())
     tx.atCommit(statementsFor(winners))
     return winners
   })
@@ -152,10 +149,6 @@ export const makeAppender = (database: Database["Service"], secrets: Secrets | u
     database
       .transaction((tx) => write(tx, writes))
       .pipe(
-        Effect.catchIf(
-          (error): error is RevocationsMoved => !("_tag" in error),
-          () => Effect.succeed([])
-        ),
         Effect.tap((winners) =>
           Effect.sync(() => winners.forEach((one) => one.requests.forEach(({ row }) => storedProfiles.add(row.bucket))))
         )

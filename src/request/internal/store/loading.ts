@@ -33,7 +33,7 @@ export interface Loader {
 /** The version of a key whose requests were pruned. */
 export const PRUNED = -1
 
-const COLUMNS = sql`k.digest, k.version, e.seq, e.request_id, e.body`
+const COLUMNS = sql`e.seq, e.request_id, e.body`
 const CONTENT: Record<Depth, Sql> = {
   events: sql``,
   notes: sql`, e.note`,
@@ -58,8 +58,9 @@ export const makeLoader = (database: Database["Service"], secrets: Secrets | und
   const idReader = (depth: Depth, maxBatch: number) =>
     reader(
       (ids) => sql`
-        SELECT r.id AS target, ${COLUMNS} ${CONTENT[depth]} FROM approval_ledger r
-        LEFT JOIN approval_keys k ON k.digest = r.key_digest LEFT JOIN approval_events e ON e.key_digest = r.key_digest
+        SELECT r.id AS target, r.key_digest AS digest, ${COLUMNS} ${CONTENT[depth]},
+          (SELECT version FROM approval_keys k WHERE k.digest = r.key_digest) AS version
+        FROM approval_ledger r LEFT JOIN approval_events e ON e.key_digest = r.key_digest
         WHERE r.id IN ${sql.in(ids)}`,
       maxBatch
     )
@@ -72,7 +73,7 @@ export const makeLoader = (database: Database["Service"], secrets: Secrets | und
   }
   const readKey = reader(
     (keys) => sql`
-      SELECT k.digest AS target, k.final_state, ${COLUMNS} FROM approval_keys k
+      SELECT k.digest AS target, k.digest, k.version, k.final_state, ${COLUMNS} FROM approval_keys k
       LEFT JOIN approval_events e ON e.key_digest = k.digest WHERE k.digest IN ${sql.in(keys)}`,
     64
   )
