@@ -5,7 +5,7 @@
  */
 import * as Effect from "effect/Effect"
 import type { CapabilityInvalidGrant } from "./CapabilityError.ts"
-import { CapabilityGrant, type Options, Terms } from "./internal/Grant.ts"
+import { CapabilityGrant, type Options } from "./internal/Grant.ts"
 
 export type { CapabilityGrant, Options }
 
@@ -25,4 +25,4 @@ export type { CapabilityGrant, Options }
  * ```
  */
 export const make = (options: Options): Effect.Effect<CapabilityGrant, CapabilityInvalidGrant> =>
-  Effect.suspend(() => Terms.run(() => new CapabilityGrant(options)))
+  Effect.suspend(() => CapabilityGrant.make(options))

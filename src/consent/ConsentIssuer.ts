@@ -15,7 +15,7 @@ import { sign } from "../keys/internal/Key.ts"
 import { DEFAULT_KEY_ID, KeyProvider } from "../keys/KeyProvider.ts"
 import { NonceSource } from "../nonce/NonceSource.ts"
 import type { ConsentKeyUnavailable } from "./ConsentError.ts"
-import { type Call, consentKey, readBinding } from "./internal/call.ts"
+import { type Call, consentKeyEager, readBindingOrThrow } from "./internal/call.ts"
 import { ConsentReceipt } from "./internal/Receipt.ts"
 import * as ReceiptFormat from "./internal/receiptFormat.ts"
 
@@ -67,7 +67,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
       expiresAt: Argument.expect(ReceiptFormat.time, readExpiry(request, issuedAt), "expires_at"),
       decision: Argument.optional(ReceiptFormat.decision, request.decision, "decision") ?? "allow",
       receiptId: Argument.optional(Format.identifier, request.receiptId, "receipt_id") ?? nonces.next(),
-      ...readBinding(request)
+      ...readBindingOrThrow(request)
     }
     return ReceiptFormat.hasValidLifetime(claims) ? claims : Argument.refuse("invalid_expiry", "expires_at")
   }
@@ -79,7 +79,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
           Argument.run(() => readClaims(request, clock.currentTimeMillisUnsafe() / 1000)),
           (claims) =>
             Effect.mapEager(
-              consentKey(keys, keyId),
+              consentKeyEager(keys, keyId),
               (key) => new ConsentReceipt(ReceiptFormat.write(claims, (text) => sign(key, text)))
             )
         )

@@ -18,7 +18,7 @@ import { KeyProvider } from "../keys/KeyProvider.ts"
 import { ExpiringKeys, PURGE_LIMIT } from "../nonce/internal/ExpiringKeys.ts"
 import { NonceStore } from "../nonce/NonceStore.ts"
 import type * as ConsentReceipt from "./ConsentReceipt.ts"
-import { makeVerify, type VerifyError } from "./internal/verify.ts"
+import { makeEagerVerify, type VerifyError } from "./internal/verify.ts"
 
 export type { VerifyError }
 
@@ -59,7 +59,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
       "clock_skew_seconds"
     )
   )
-  const verifyAndClaim = makeVerify(yield* KeyProvider, yield* NonceStore, skew ?? 0)
+  const verifyAndClaim = makeEagerVerify(yield* KeyProvider, yield* NonceStore, skew ?? 0)
   const consumed = new ExpiringKeys()
 
   /** Forgets expired ids, and gives the time. */

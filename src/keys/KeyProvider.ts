@@ -18,7 +18,7 @@ import {
 import { Setting } from "../core/internal/Check.ts"
 import { unredact } from "../core/internal/unredact.ts"
 import * as ApprovalKey from "./ApprovalKey.ts"
-import { readKey } from "./internal/Key.ts"
+import { readKeyOrThrow } from "./internal/Key.ts"
 import { type Lookup, type LookupError, toProvider } from "./internal/lookup.ts"
 
 /** Bytes stand for an HMAC key that serves every role. */
@@ -36,7 +36,7 @@ export const DEFAULT_KEY_ID = "default"
 
 const found = (given: Key | undefined): Effect.Effect<ApprovalKey.ApprovalKey, LookupError> => {
   if (Predicate.isNullish(given)) return Effect.fail(new ApprovalUnknownKey())
-  return Setting.run(() => readKey(given))
+  return Setting.run(() => readKeyOrThrow(given))
 }
 
 const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["Service"] =>
@@ -60,7 +60,7 @@ const fromFunction = (lookup: (keyId: string) => Key | undefined): KeyProvider["
  * ```
  */
 export const layerKey = (key: Key): Layer.Layer<KeyProvider, ApprovalInvalidConfiguration> => {
-  const only = Setting.run(() => readKey(key))
+  const only = Setting.run(() => readKeyOrThrow(key))
   const service = toProvider((keyId) => (keyId === DEFAULT_KEY_ID ? only : found(undefined)))
   return Layer.effect(KeyProvider, Effect.as(only, service))
 }
@@ -127,14 +127,14 @@ type KeyConfig = Config.Config<Redacted.Redacted<string> | Key>
 
 const fromConfigValue = (value: unknown): Effect.Effect<ApprovalKey.ApprovalKey, ApprovalInvalidConfiguration> => {
   const given = unredact(value)
-  if (!Predicate.isString(given)) return Setting.run(() => readKey(given))
+  if (!Predicate.isString(given)) return Setting.run(() => readKeyOrThrow(given))
   const text = given.trim()
   if (text.includes("-----BEGIN")) return ApprovalKey.ed25519(text)
   // Not `Buffer.from`, which would leave the key in a pool that other buffers share.
   const bytes = Buffer.alloc(text.length >> 1)
   // Writing stops at the first character that is not hex, which would silently weaken the key.
   const isHex = bytes.write(text, "hex") * 2 === text.length
-  return Setting.run(() => (isHex ? readKey(bytes) : Setting.refuse("invalid_key", "key")))
+  return Setting.run(() => (isHex ? readKeyOrThrow(bytes) : Setting.refuse("invalid_key", "key")))
 }
 
 /**

@@ -13,7 +13,7 @@ import type { ApprovalInvalidArgument, ApprovalInvalidConfiguration } from "../c
 import { Argument, Setting } from "../core/internal/Check.ts"
 import * as Format from "../core/internal/Format.ts"
 import { unixSeconds } from "../core/internal/time.ts"
-import { decide, isLive, type Question, readSubmission } from "./internal/evidence.ts"
+import { decide, isLive, type Question, readSubmissionOrThrow } from "./internal/evidence.ts"
 import { type Options, type QuorumPolicy, readPolicy } from "./internal/Policy.ts"
 import type { QuorumDecision } from "./QuorumDecision.ts"
 
@@ -47,7 +47,7 @@ const make = (given: ReadonlyArray<Options>): QuorumEvaluator["Service"] => {
   const policyOf = (actionClass: string): QuorumPolicy | undefined => policies.get(actionClass)
 
   const evaluateAt = (options: EvaluateOptions, now: number): QuorumDecision => {
-    const submission = readSubmission(policyOf, options)
+    const submission = readSubmissionOrThrow(policyOf, options)
     const replayed = readReplayed(options.replayedReceiptDigests ?? [])
     const live = submission.evidence.filter((evidence) => isLive(evidence, now) && !replayed.has(evidence.digest))
     return decide(submission, live)

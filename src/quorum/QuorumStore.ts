@@ -16,7 +16,7 @@ import type { ApprovalKey } from "../keys/ApprovalKey.ts"
 import { currentKey, type KeyOutage, stillVouches } from "../keys/internal/lookup.ts"
 import { KeyProvider } from "../keys/KeyProvider.ts"
 import { collectInto } from "./internal/collect.ts"
-import { decide, type Question, readSubmission } from "./internal/evidence.ts"
+import { decide, type Question, readSubmissionOrThrow } from "./internal/evidence.ts"
 import type { QuorumDecision } from "./QuorumDecision.ts"
 import { QuorumEvaluator } from "./QuorumEvaluator.ts"
 
@@ -44,7 +44,7 @@ const make = Effect.gen(function* () {
     collect: Effect.fnUntraced(function* (options: CollectOptions) {
       const { slot, submission } = yield* Argument.run(() => ({
         slot: Argument.expect(Format.digest, options.progressDigest, "progress_digest"),
-        submission: readSubmission(policyOf, options)
+        submission: readSubmissionOrThrow(policyOf, options)
       }))
       const live = yield* database.transaction((tx) =>
         collectInto(tx, slot, submission, database.clockToleranceSeconds)

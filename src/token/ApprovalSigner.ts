@@ -18,7 +18,7 @@ import { operation } from "../core/internal/telemetry.ts"
 import { readMillis, type TimeSpan, unixSeconds } from "../core/internal/time.ts"
 import { withSignature } from "../keys/internal/authenticate.ts"
 import * as Key from "../keys/internal/Key.ts"
-import { directLookupOf } from "../keys/internal/lookup.ts"
+import { eagerLookupOf } from "../keys/internal/lookup.ts"
 import * as KeyProvider from "../keys/KeyProvider.ts"
 import { NonceSource } from "../nonce/NonceSource.ts"
 import { ApprovalToken } from "./internal/Token.ts"
@@ -72,7 +72,7 @@ const make = Effect.fnUntraced(function* (options: Options) {
     keyId: Setting.optional(Format.keyId, options.keyId, "key_id") ?? KeyProvider.DEFAULT_KEY_ID,
     limits: readLimits(Setting.only(options, ["keyId", "maxLifetimeSeconds", "clockSkewSeconds"]))
   }))
-  const lookUp = directLookupOf(yield* KeyProvider.KeyProvider)
+  const lookUp = eagerLookupOf(yield* KeyProvider.KeyProvider)
   const nonces = yield* NonceSource
 
   const signingKey = (): Effect.Effect<Key.ApprovalKey, KeyProvider.LookupError> =>

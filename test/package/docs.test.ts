@@ -1,5 +1,6 @@
 import { Schema } from "effect"
 import { ApprovalError, CapabilityError, ConsentError } from "effect-approvals"
+import { spawn } from "node:child_process"
 import { existsSync, globSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
@@ -30,6 +31,7 @@ describe("the docs", () => {
       codeBlocks(read(path)).map((code, index) => [`${path.replaceAll(/\W/g, "_")}_${index}.ts`, code])
     )
     for (const [name, code] of blocks) writeFileSync(join(folder, name), code)
+    writeFileSync(join(folder, "approvals.config.ts"), codeBlocks(read("docs/tutorial.md"))[0])
     const compilerOptions = { noEmit: true, declaration: false, noUnusedLocals: false, rootDir: "." }
     writeFileSync(
       join(folder, "tsconfig.json"),
@@ -39,10 +41,11 @@ describe("the docs", () => {
     expect(await typeErrors(folder)).toBe("")
   })
 
-  it("open with an example that runs", async () => {
-    const cwd = scratchFolder()
-    writeFileSync(join(cwd, "example.ts"), codeBlocks(read("README.md"))[0])
-    expect((await run(process.execPath, ["example.ts"], { cwd })).stdout).toMatch(/^.*refunded 5000\n.*already used\n$/)
+  it.each([0, 1])("open with program %i, which runs as pasted, and refunds once", async (index) => {
+    const [cwd, env] = [scratchFolder(), { APPROVALS_SECRET: "07".repeat(32) }]
+    writeFileSync(join(cwd, "example.ts"), codeBlocks(read("README.md"))[index])
+    const output = async () => (await run(process.execPath, ["example.ts"], { cwd, env })).stdout
+    expect([await output(), await output()]).toEqual(["pending\nrefunded 5000\nsucceeded\n", "already_executed\n"])
   })
 
   it("link only to pages and headings that exist", () => {
@@ -82,22 +85,38 @@ describe("the docs", () => {
   })
 })
 
-it.each(globSync("docs/examples/*.ts"))("%s runs, and checks its own outcome", async (example) => {
-  const { stdout } = await run(process.execPath, [example])
-  expect(stdout.trim().split("\n").length).toBeGreaterThan(3)
-  expect(stdout).not.toMatch(/hmac-sha256:|ed25519:|Bearer|\b[0-9a-f]{32}\b/)
+it("the demo serves an inbox to the reviewer that one chooses", async () => {
+  const demo = spawn(process.execPath, ["docs/examples/demo.ts"], {
+    env: { PORT: "0" },
+    stdio: ["ignore", "pipe", "ignore"]
+  })
+  onTestFinished(() => void demo.kill())
+  let printed = ""
+  demo.stdout.on("data", (data) => (printed += data))
+  await expect.poll(() => printed, { timeout: 30_000 }).toContain("http://127.0.0.1:")
+  const inbox = await fetch(`${/http:\S+/.exec(printed)[0]}/approvals/`, { headers: { cookie: "demo=lead" } })
+  expect(await inbox.text()).toMatch(/Waiting for you.*send_email.*refund/s)
 })
+
+it.each(globSync("docs/examples/*.ts").filter((path) => !path.endsWith("demo.ts")))(
+  "%s runs, and checks its own outcome",
+  async (example) => {
+    const { stdout } = await run(process.execPath, [example])
+    expect(stdout.trim().split("\n").length).toBeGreaterThan(3)
+    expect(stdout).not.toMatch(/hmac-sha256:|ed25519:|Bearer|\b[0-9a-f]{32}\b/)
+  }
+)
 
 it("each operation has exactly its declared errors and requirements", async () => {
   expect(await typeErrors("test/types")).toBe("")
 })
 
-it("the main entry point loads no database driver", async () => {
+it("the main entry point loads no database driver, HTTP server or framework", async () => {
   const script = `
     import { registerHooks } from "node:module"
     const loaded = []
     registerHooks({ resolve: (name, context, next) => (loaded.push(name), next(name, context)) })
     await import("effect-approvals")
-    console.log(loaded.includes("effect/Schema"), loaded.filter((name) => /^(@effect.sql|node:sqlite)/.test(name)).length)`
+    console.log(loaded.includes("effect/Schema"), loaded.filter((name) => /^(@effect.sql|node:sqlite|node:http|hono|commander|effect.(http|ai))/.test(name)).length)`
   expect((await run(process.execPath, ["--input-type=module", "--eval", script], { env: {} })).stdout).toBe("true 0\n")
 })

@@ -1,5 +1,7 @@
-// Installs the package outside the checkout, from a tarball and from git, then type-checks and runs the quick start.
+// Installs the package outside the checkout, from a tarball and from git, then type-checks and runs the workflow example,
+// as it is and bundled, and the command.
 // It needs the npm registry, so it is a script of its own rather than part of `npm test`.
+import { buildSync } from "esbuild"
 import assert from "node:assert/strict"
 import { execFileSync } from "node:child_process"
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
@@ -20,18 +22,29 @@ try {
     const project = join(folder, name)
     mkdirSync(project)
     writeFileSync(join(project, "package.json"), '{ "type": "module" }')
-    npm(project, "install", "effect", "@effect/sql-sqlite-node", "@types/node@22", source)
+    npm(project, "install", "effect@~4.2.3", "@effect/sql-sqlite-node@~4.2.3", "@types/node@22", source)
 
     const installed = join(project, "node_modules", "effect-approvals")
     assert.deepEqual(readdirSync(installed).sort(), ["CHANGELOG.md", "README.md", "dist", "docs", "package.json"])
-    copyFileSync(join(installed, "docs", "examples", "quickstart.ts"), join(project, "quickstart.ts"))
+    copyFileSync(join(installed, "docs", "examples", "workflow.ts"), join(project, "workflow.ts"))
     run(
       project,
       resolve("node_modules/.bin/tsc"),
-      ..."--noEmit --strict --module nodenext --types node --skipLibCheck quickstart.ts".split(" ")
+      ..."--noEmit --strict --module nodenext --types node --skipLibCheck workflow.ts".split(" ")
     )
-    assert.match(run(project, process.execPath, "quickstart.ts"), /refused \(replayed\)/)
-    console.log(`Installed from ${name}: the quick start type-checks and runs.`)
+    const bundling = {
+      entryPoints: ["workflow.ts"],
+      outfile: "bundle.mjs",
+      bundle: true,
+      platform: "node",
+      format: "esm"
+    }
+    buildSync({ ...bundling, absWorkingDir: project })
+    for (const file of ["workflow.ts", "bundle.mjs"])
+      assert.match(run(project, process.execPath, file), /approved_by_people/)
+    assert.match(npm(project, "exec", "--no", "effect-approvals", "keygen"), /^[0-9a-f]{64}\n$/)
+    run(project, process.execPath, "--input-type=module", "--eval", 'await import("effect-approvals/http")')
+    console.log(`Installed from ${name}: the workflow type-checks and runs, bundled too, and so does the command.`)
   }
 } finally {
   rmSync(folder, { recursive: true })

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { QuorumStore } from "effect-approvals"
 import { TestApprovals } from "effect-approvals/testing"
 import { Database } from "../../src/database/Database.ts"
-import { call, codeOf, collect, refundPolicy } from "../support/fixtures.ts"
+import { codeOf, collect, refundPolicy } from "../support/fixtures.ts"
 import { setSeconds } from "../support/vectors.ts"
 import { limits } from "../guarantees/limits.ts"
 

@@ -2,6 +2,7 @@ import * as Predicate from "effect/Predicate"
 import * as Check from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
 import { CapabilityInvalidGrant } from "../CapabilityError.ts"
+import type * as Exit from "effect/Exit"
 
 export const VERSION = "openmed.agent.capability_validity.v1"
 
@@ -42,8 +43,11 @@ export class CapabilityGrant {
   // Makes the type nominal, and tells a grant from a look-alike at run time.
   readonly #isGrant = true
 
-  /** Call inside `Terms.run`. */
-  constructor(options: Options) {
+  static make(options: Options): Exit.Exit<CapabilityGrant, CapabilityInvalidGrant> {
+    return Terms.run(() => new CapabilityGrant(options))
+  }
+
+  private constructor(options: Options) {
     Terms.optional(version, options.schemaVersion, "schema_version")
     this.capabilityId = Terms.expect(capabilityId, options.capabilityId, "capability_id")
     this.audience = Terms.expect(audience, options.audience, "audience")

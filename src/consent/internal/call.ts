@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { Argument } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
 import type { ApprovalKey } from "../../keys/internal/Key.ts"
-import { directLookupOf } from "../../keys/internal/lookup.ts"
+import { eagerLookupOf } from "../../keys/internal/lookup.ts"
 import type { KeyProvider } from "../../keys/KeyProvider.ts"
 import { ConsentKeyUnavailable } from "../ConsentError.ts"
 import { digestArguments } from "./pythonJson.ts"
@@ -23,10 +23,10 @@ const readName = (value: string, valid: string | undefined, field: string): stri
   value === valid && valid !== undefined ? value : Argument.expect(Format.identifier, value, field)
 
 /**
- * Call inside `Argument.run`. The arguments are always hashed here; no caller can supply their digest.
+ * The arguments are always hashed here; no caller can supply their digest.
  * A name that equals one in `valid` has passed its format check already.
  */
-export const readBinding = (call: Call, valid?: Binding): Binding => ({
+export const readBindingOrThrow = (call: Call, valid?: Binding): Binding => ({
   client: readName(call.client, valid?.client, "client"),
   tool: readName(call.tool, valid?.tool, "tool"),
   resource: readName(call.resource, valid?.resource, "resource"),
@@ -37,13 +37,13 @@ export const readBinding = (call: Call, valid?: Binding): Binding => ({
 /** The text whose digest the nonce store holds for a receipt. */
 export const claimedText = (receiptId: string): string => `${VERSION}\0${receiptId}`
 
-/** Call inside a running Effect. The format knows only HMAC. A receipt has no role, so a key that is limited to roles must not sign one. */
-export const consentKey = (
+/** The format knows only HMAC. A receipt has no role, so a key that is limited to roles must not sign one. */
+export const consentKeyEager = (
   keys: KeyProvider["Service"],
   keyId: string
 ): Effect.Effect<ApprovalKey, ConsentKeyUnavailable> =>
   Effect.flatMapEager(
-    Effect.mapErrorEager(directLookupOf(keys)(keyId), () => new ConsentKeyUnavailable()),
+    Effect.mapErrorEager(eagerLookupOf(keys)(keyId), () => new ConsentKeyUnavailable()),
     (key) =>
       key.algorithm === "hmac-sha256" && key.roles === undefined ? Effect.succeed(key) : new ConsentKeyUnavailable()
   )

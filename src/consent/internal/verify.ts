@@ -7,10 +7,10 @@ import { Argument } from "../../core/internal/Check.ts"
 import { sha256Bytes } from "../../core/internal/crypto.ts"
 import * as Key from "../../keys/internal/Key.ts"
 import type { KeyProvider } from "../../keys/KeyProvider.ts"
-import { type ClaimError, directClaimOf } from "../../nonce/internal/claim.ts"
+import { type ClaimError, eagerClaimOf } from "../../nonce/internal/claim.ts"
 import type { NonceStore } from "../../nonce/NonceStore.ts"
 import * as Failure from "../ConsentError.ts"
-import { type Call, claimedText, consentKey, readBinding } from "./call.ts"
+import { type Call, claimedText, consentKeyEager, readBindingOrThrow } from "./call.ts"
 import { ConsentReceipt, orInvalidReceipt, parseReceipt } from "./Receipt.ts"
 import type { Binding, Claims, Parsed } from "./receiptFormat.ts"
 
@@ -46,13 +46,13 @@ const storeFailure = (error: ClaimError): Failure.ConsentNonceStoreUnavailable =
     reason: "reason" in error ? error.reason : { _tag: error.code === "clock_rollback" ? "ClockRollback" : "Unknown" }
   })
 
-/** The function that this gives may use the receipt up as soon as it is called, so call it inside a running Effect. */
-export const makeVerify = (
+/** The function that this gives may use the receipt up as soon as it is called. */
+export const makeEagerVerify = (
   keys: KeyProvider["Service"],
   store: NonceStore["Service"],
   skew: number
 ): ((input: unknown, call: Call, clock: Clock) => Outcome) => {
-  const claim = directClaimOf(store)
+  const claim = eagerClaimOf(store)
 
   const checkAndClaim = (receipt: Parsed, binding: Binding, key: Key.ApprovalKey, now: number): Outcome => {
     if (!Key.verify(key, receipt.signedText, receipt.signature)) return new Failure.ConsentInvalidSignature()
@@ -74,9 +74,9 @@ export const makeVerify = (
     if (Predicate.isNullish(input)) return new Failure.ConsentMissingReceipt()
     const receipt = parseReceipt(input)
     if (Exit.isFailure(receipt)) return Exit.failCause(receipt.cause)
-    const binding = orInvalidReceipt(Argument.run(() => readBinding(call, receipt.value.claims)))
+    const binding = orInvalidReceipt(Argument.run(() => readBindingOrThrow(call, receipt.value.claims)))
     if (Exit.isFailure(binding)) return Exit.failCause(binding.cause)
-    return Effect.flatMapEager(consentKey(keys, receipt.value.claims.keyId), (key) =>
+    return Effect.flatMapEager(consentKeyEager(keys, receipt.value.claims.keyId), (key) =>
       checkAndClaim(receipt.value, binding.value, key, clock.currentTimeMillisUnsafe() / 1000)
     )
   }

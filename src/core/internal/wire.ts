@@ -1,4 +1,4 @@
-/** Reads the flat JSON objects that travel between services. Call these inside `Received.run`. */
+/** Reads the flat JSON objects that travel between services. A refusal is a thrown `ApprovalMalformed`. */
 import * as Predicate from "effect/Predicate"
 import type * as Redacted from "effect/Redacted"
 import * as Result from "effect/Result"

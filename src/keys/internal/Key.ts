@@ -61,8 +61,8 @@ export const hmacMaterial = (bytes: Uint8Array): Material => ({
 // A live map is read on every call, so each array is imported once, for as long as its bytes stay the same.
 const imported = new WeakMap<Uint8Array, { readonly bytes: Uint8Array; readonly key: ApprovalKey }>()
 
-/** Call inside `Setting.run`. The key holds a copy of the bytes. */
-export const readKey = (input: unknown): ApprovalKey => {
+/** The key holds a copy of the bytes. */
+export const readKeyOrThrow = (input: unknown): ApprovalKey => {
   if (input instanceof ApprovalKey) return input
   const given = unredact(input)
   if (Predicate.isUint8Array(given)) {

@@ -1,4 +1,11 @@
-/** What a database remembers of the claims that it has purged, so that none of them can be made again. */
+/**
+ * What a database remembers of the claims that it has purged, so that none of them can be made again.
+ *
+ * Say that claims expiring from 100 to 160 were purged, and then, under a clock that had jumped ahead, some from 9,000
+ * to 9,010. The watermark is 9,010, so once the clock is put right, a fresh claim that expires at 400 is refused. A
+ * reset clears the watermark and keeps the spans 100-160 and 9,000-9,010. Now 400 is taken, while 150, which may be a
+ * replay, and 9,005 are still refused.
+ */
 import * as Schema from "effect/Schema"
 
 export const PurgeHistory = Schema.Struct({

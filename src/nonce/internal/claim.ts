@@ -8,6 +8,7 @@ import {
 } from "../../core/ApprovalError.ts"
 import { Argument } from "../../core/internal/Check.ts"
 import * as Format from "../../core/internal/Format.ts"
+import { makeEagerTwins } from "../../core/internal/eager.ts"
 
 /** Both in Unix seconds. */
 export interface ClaimWindow {
@@ -20,21 +21,17 @@ export type ClaimError = ApprovalNonceStoreUnavailable | ApprovalClockRollback |
 
 export type Claim = (nonceDigest: string, window: ClaimWindow) => Effect.Effect<boolean, ClaimError>
 
-/**
- * A claim with arguments that are known to be valid, and the digest as `sha256Bytes` gives it.
- *
- * It may claim as soon as it is called, so call it only inside a running Effect, and use its result once.
- */
-export type DirectClaim = (
+/** It may claim as soon as it is called. Its arguments are known to be valid, and the digest is as `sha256Bytes` gives it. */
+export type EagerClaim = (
   digestBytes: string,
   window: ClaimWindow,
   issuedAt?: number
 ) => Effect.Effect<boolean, ClaimError>
 
-const directClaims = new WeakMap<Claim, DirectClaim>()
+const claims = makeEagerTwins<Claim, EagerClaim>()
 
 /** The public face of one of our own stores. It passes on only valid claims that have not already expired. */
-export const toClaim = (direct: DirectClaim): Claim => {
+export const toClaim = (eager: EagerClaim): Claim => {
   const claim: Claim = (nonceDigest, given) =>
     Effect.suspend(() =>
       Effect.flatMapEager(
@@ -45,12 +42,11 @@ export const toClaim = (direct: DirectClaim): Claim => {
         })),
         (valid) =>
           valid.expiresAt > valid.now
-            ? direct(Buffer.from(valid.hex, "hex").toString("latin1"), valid)
+            ? eager(Buffer.from(valid.hex, "hex").toString("latin1"), valid)
             : Effect.succeed(false)
       )
     )
-  directClaims.set(claim, direct)
-  return claim
+  return claims.pair(claim, eager)
 }
 
 const CLAIM_ERRORS = [ApprovalNonceStoreUnavailable, ApprovalClockRollback, ApprovalInvalidArgument]
@@ -76,6 +72,6 @@ export const claimOrDeny = (
   )
 
 /** How a verifier claims: straight into one of our own stores, or else through the store's public face. */
-export const directClaimOf = (store: { readonly claim: Claim }): DirectClaim =>
-  directClaims.get(store.claim) ??
+export const eagerClaimOf = (store: { readonly claim: Claim }): EagerClaim =>
+  claims.eagerOf(store.claim) ??
   ((digestBytes, window) => claimOrDeny(store, `sha256:${Buffer.from(digestBytes, "latin1").toString("hex")}`, window))

@@ -41,8 +41,7 @@ const minted: Format.Rule<ApprovalAuthorization, "invalid_authorization"> = {
   is: isMinted
 }
 
-/** Call inside `Argument.run`. */
-export const readSubmission = (
+export const readSubmissionOrThrow = (
   policyOf: (actionClass: string) => QuorumPolicy | undefined,
   question: Question
 ): Submission => {

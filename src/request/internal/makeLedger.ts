@@ -7,7 +7,7 @@ import { Setting } from "../../core/internal/Check.ts"
 import { makeKeyedLock } from "../../core/internal/keyedLock.ts"
 import { readMillis, type TimeSpan } from "../../core/internal/time.ts"
 import { Database } from "../../database/Database.ts"
-import { directLookupOf } from "../../keys/internal/lookup.ts"
+import { eagerLookupOf } from "../../keys/internal/lookup.ts"
 import { KeyProvider } from "../../keys/KeyProvider.ts"
 import { NonceSource } from "../../nonce/NonceSource.ts"
 import { QuorumEvaluator } from "../../quorum/QuorumEvaluator.ts"
@@ -78,7 +78,7 @@ export const makeLedger = Effect.fnUntraced(function* (
     ...settings,
     store,
     policyOf: (yield* QuorumEvaluator).policyOf,
-    lookUpKey: directLookupOf(yield* KeyProvider),
+    lookUpKey: eagerLookupOf(yield* KeyProvider),
     newId: () => `request_${nonces.next()}`,
     inTurn: makeKeyedLock(),
     watcher: makeWatcher(store.eventCounts),

@@ -43,9 +43,9 @@ export const toSpan = (seconds: number): string => {
 export const toNeed = ({ count, roles }: Details["needs"][number]): string =>
   `${count} more from ${new Intl.ListFormat("en", { type: "disjunction" }).format(roles.map(shortRole))}`
 
-type Entry = Details["history"][number]
+type HistoryLine = Details["history"][number]
 
-const BY_PERSON: Partial<Record<Entry["event"], string>> = {
+const BY_PERSON: Partial<Record<HistoryLine["event"], string>> = {
   opened: "asked",
   approval_recorded: "approved",
   denial_recorded: "denied",
@@ -57,7 +57,7 @@ const BY_PERSON: Partial<Record<Entry["event"], string>> = {
   erased: "erased the request's content"
 }
 
-const BY_LEDGER: Partial<Record<Entry["event"], string>> = {
+const BY_LEDGER: Partial<Record<HistoryLine["event"], string>> = {
   pending: "More approvals were needed",
   scheduled: "The cooling-off period began",
   approved: "The request was cleared to run",
@@ -76,7 +76,7 @@ const BY_LEDGER: Partial<Record<Entry["event"], string>> = {
 }
 
 /** What happened. If the entry has a `by`, these words follow that person's name. */
-export const toDeed = ({ by, cause, event, role }: Entry): string => {
+export const toDeed = ({ by, cause, event, role }: HistoryLine): string => {
   if (cause === "replaced") return "edited the request"
   if (cause === "abandoned") return "The agent's call was stopped, which cancelled the request"
   const deed = (by === undefined ? BY_LEDGER : BY_PERSON)[event] ?? event

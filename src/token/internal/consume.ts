@@ -9,9 +9,9 @@ import * as Format from "../../core/internal/Format.ts"
 import { unixSeconds } from "../../core/internal/time.ts"
 import { authenticate } from "../../keys/internal/authenticate.ts"
 import { type ApprovalKey, fingerprintOf } from "../../keys/internal/Key.ts"
-import { directLookupOf } from "../../keys/internal/lookup.ts"
+import { eagerLookupOf } from "../../keys/internal/lookup.ts"
 import type * as KeyProvider from "../../keys/KeyProvider.ts"
-import { directClaimOf } from "../../nonce/internal/claim.ts"
+import { eagerClaimOf } from "../../nonce/internal/claim.ts"
 import type * as NonceStore from "../../nonce/NonceStore.ts"
 import * as ApprovalReceipt from "../ApprovalReceipt.ts"
 import type { Verified } from "./Authorization.ts"
@@ -64,8 +64,8 @@ export const makeConsume = ({
   limits,
   store
 }: Verifier): ((input: unknown, expected: Expected, clock: Clock) => Outcome) => {
-  const lookUp = directLookupOf(keys)
-  const claim = directClaimOf(store)
+  const lookUp = eagerLookupOf(keys)
+  const claim = eagerClaimOf(store)
 
   const claimAndCompare = (token: Parsed, expected: Expected, key: ApprovalKey, now: number): Outcome => {
     const refusal = authenticate(key, token, "token") ?? checkValidity(token, now, limits)
