@@ -73,6 +73,9 @@ const VERDICTS: Record<Evidence.Report["verdict"], string> = {
   cannot_be_checked: "the approvals CANNOT BE CHECKED"
 }
 
+const approvalsIn = ({ requiredCount }: Evidence.Report["proven"]["policy"]): string =>
+  `${requiredCount} approval${requiredCount === 1 ? "" : "s"}`
+
 const describe = ({ notes, proven, stated, verdict }: Evidence.Report): ReadonlyArray<string | false> => {
   const vote = ({ decision, name, reason, reviewer, role }: Evidence.Report["proven"]["votes"][number]): string =>
     `${nameOf({ name, pseudonym: reviewer })} ${decision === "approve" ? "approved" : "denied"} as ${shortRole(role)}${reason ? `: ${reason}` : ""}`
@@ -80,7 +83,7 @@ const describe = ({ notes, proven, stated, verdict }: Evidence.Report): Readonly
     `${proven.request.id}: the document is authentic. Verdict: ${VERDICTS[verdict]}.`,
     "  Proven by digests and signatures:",
     proven.input !== undefined && `    The action is ${proven.action}, with the input ${toVisibleJson(proven.input)}`,
-    `    Its policy, ${proven.policy.actionClass}, asks for ${proven.policy.requiredCount} approvals`,
+    `    Its policy, ${proven.policy.actionClass}, asks for ${approvalsIn(proven.policy)}`,
     ...proven.votes.map((one) => `    ${vote(one)}`),
     "  Only stated by the exporter:",
     `    Its state on ${toUtc(stated.exportedAt)} was ${stated.state}`,
@@ -88,7 +91,7 @@ const describe = ({ notes, proven, stated, verdict }: Evidence.Report): Readonly
     ...stated.voidVotes.map((one) => `    Not counted: ${vote(one)}`),
     ...stated.hmacVotes.map((one) => `    Signed with HMAC: ${vote(one)}`),
     ...stated.otherPolicies.map(
-      (policy) => `    The policy ${policy.actionClass} applied too, asking for ${policy.requiredCount} approvals`
+      (policy) => `    The policy ${policy.actionClass} applied too, asking for ${approvalsIn(policy)}`
     ),
     ...notes.map((note) => `  Note: ${note}`)
   ]

@@ -5,8 +5,8 @@ import { randomBytes } from "node:crypto"
 import { EXIT } from "./exitCodes.ts"
 import type { Flags, Name } from "./run.ts"
 
-// Such as when piped into `head`.
-process.stdout.on("error", () => process.exit(EXIT.ok))
+// With a closed pipe or a full disk, the work was not finished.
+process.stdout.on("error", () => process.exit(EXIT.refused))
 
 const program = new Command("effect-approvals")
   .description("Looks into and repairs approval requests. It never runs an action, and never votes.")

@@ -92,7 +92,7 @@ export default async () => {
 
   table("Other ways to use a token", "Work", "Ours")
   const consume = (token) => ApprovalVerifier.consume(token, expected)
-  const guarded = ApprovalVerifier.guard(Refund, expected, () => Effect.void)
+  const guarded = ApprovalVerifier.guard(Refund, { reviewerRole: expected.reviewerRole }, () => Effect.void)
   const refundToken = freshToken({ ...expected, actionDigest: Effect.runSync(Refund.digest(refund)) })
   const ways = {
     "Consume from bytes": [Effect.map(freshToken(), Buffer.from), consume],

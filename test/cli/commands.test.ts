@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process"
+import { once } from "node:events"
 import { existsSync } from "node:fs"
 import { describe, expect, it } from "vitest"
 import { sqlitePlace } from "../support/engines.ts"
@@ -40,6 +42,14 @@ describe("the command line", () => {
     ])
     await json("erase", id, "--by", "operator")
     expect([(await approvals.details(id)).input, await json("prune")]).toEqual([undefined, { pruned: 0 }])
+  })
+
+  it("reports no success when its output cannot be written", async () => {
+    const { bin, cwd, env, write } = install(sqlitePlace())
+    write("empty.json", "{}")
+    const child = spawn(bin, ["verify", "empty.json", "--keys", "empty.json"], { cwd, env })
+    child.stdout.destroy()
+    expect(await once(child, "exit")).toEqual([1, null])
   })
 
   it("lists blocked requests and undelivered events", async () => {

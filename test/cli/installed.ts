@@ -44,5 +44,5 @@ export const install = (place) => {
     onTestFinished(shop.approvals.close)
     return { ...shop, open: async (input, caller) => (await shop.ask(input, caller)).requestId }
   }
-  return { cli, configure, cwd, json, start, write }
+  return { bin, env, cli, configure, cwd, json, start, write }
 }

@@ -29,6 +29,12 @@ describe("the pages", () => {
     }
   })
 
+  it("never ask the sign-in page to return to another host", async () => {
+    const { approvals } = await openSite({ reviewUrl: ORIGIN, signInUrl: "/login" })
+    const { headers } = await approvals.handler(new Request(`${ORIGIN}//;@other.example.org`))
+    expect(new URL(new URL(headers.get("location"), ORIGIN).searchParams.get("return_to"), ORIGIN).origin).toBe(ORIGIN)
+  })
+
   it("show another tenant's request exactly as they show none", async () => {
     const { open, read } = await openSite()
     const id = await open()

@@ -16,6 +16,9 @@ import {
   type Path
 } from "../../core/internal/plainJson.ts"
 
+// Effect knows its own types by a key, which a user's record may have too.
+const isRedacted = (value: object): value is Redacted.Redacted<unknown> => Redacted.isRedacted(value) && !isPlain(value)
+
 const pairs = (items: Array<unknown>) => items.filter(Array.isArray).map(([key, value]) => [key, value] as const)
 
 // Not every iterable: an Option is one too, for `yield*`.
@@ -48,10 +51,11 @@ export const survey = (input: unknown): { hasUndefined: boolean; redacted: Array
     if (Number.isNaN(value)) throw new Flaw("ambiguous_input", path)
     if (typeof value === "number" && isProbablyRounded(value)) throw new Flaw("unsafe_integer", path)
     if (typeof value !== "object" || value === null) return
-    if (Redacted.isRedacted(value)) return (found.redacted.push([...path]), visit(Redacted.value(value)))
+    if (isRedacted(value)) return (found.redacted.push([...path]), visit(Redacted.value(value)))
     if (Predicate.isUint8Array(value)) return void (bytes += value.length)
     if (collectionOf(value)) return itemsOf(value).forEach((item, at) => ((bytes += Math.sign(at)), visitAt(at, item)))
-    for (const key of Object.keys(value)) {
+    // An error's `cause` is not enumerable, and a schema may still encode it.
+    for (const key of value instanceof Error ? Object.getOwnPropertyNames(value) : Object.keys(value)) {
       const item: unknown = Reflect.get(value, key)
       if (item === undefined) found.hasUndefined = true
       else {
@@ -68,7 +72,7 @@ export const survey = (input: unknown): { hasUndefined: boolean; redacted: Array
 export const withoutUndefined = (value: unknown, dropped: Map<unknown, Array<PropertyKey>>): unknown => {
   if (!Predicate.isObjectOrArray(value) || Predicate.isUint8Array(value)) return value
   const copyOf = (item: unknown): unknown => withoutUndefined(item, dropped)
-  if (Redacted.isRedacted(value)) return Redacted.make(copyOf(Redacted.value(value)), { label: value.label })
+  if (isRedacted(value)) return Redacted.make(copyOf(Redacted.value(value)), { label: value.label })
   const before = dropped.size
   const entries = collectionOf(value) ? [] : Object.entries(value)
   const kept = entries.filter(([, item]) => item !== undefined).map(([key, item]) => [key, copyOf(item)])
@@ -92,10 +96,10 @@ export const differenceOf = (given: unknown, copy: unknown): Path | undefined =>
   if (!Predicate.isObjectOrArray(given) || !Predicate.isObjectOrArray(copy)) return []
   if (Array.isArray(given) && Array.isArray(copy)) return firstOtherItem(given, copy)
   if (isPlain(given) && isPlain(copy)) return firstOtherProperty(given, copy)
-  if (Redacted.isRedacted(given) && Redacted.isRedacted(copy)) {
+  if (isRedacted(given) && isRedacted(copy)) {
     return differenceOf(Redacted.value(given), Redacted.value(copy))
   }
-  if (Redacted.isRedacted(given) || collectionOf(given) !== collectionOf(copy)) return []
+  if (isRedacted(given) || collectionOf(given) !== collectionOf(copy)) return []
   if (collectionOf(given)) return firstOtherItem(itemsOf(given), itemsOf(copy))
   if (Predicate.isUint8Array(given) && Predicate.isUint8Array(copy)) return Buffer.compare(given, copy) ? [] : undefined
   // A Date, a URL or Headers hold their value out of sight, and so may an instance with getters.

@@ -19,7 +19,8 @@ export type RequestState = typeof RequestState.Type
 export class ApprovalUnknownRequest extends Schema.TaggedError<ApprovalUnknownRequest>()("ApprovalUnknownRequest", {
   code: Schema.tag("unknown_request")
 }) {
-  override readonly message: string = "There is no such request. It was pruned, or opened in another database."
+  override readonly message: string =
+    "There is no such request. It was pruned or opened in another database, or the reviewer's tenant and roles do not cover it."
 }
 
 /** The `key` belongs to a request with another input or requester. */
@@ -101,7 +102,7 @@ const prohibitions = {
   DelayOutlastsRequest: "The policy's delay would outlast the request. Give it a longer expiresIn.",
   TooManyRequests: "A key has at most 10 requests, edits included.",
   InputWasDenied: "This input was denied earlier under the same key.",
-  NotEditable: "A changed field is not among the action's editable ones.",
+  NotEditable: "A changed field is not among the action's editable ones, which the request's view lists as editable.",
   UnknownAction: "The request's action is not among those given to the Layer.",
   NoContent: "The ledger does not have this request's input: it was erased, or opened without a secret."
 }

@@ -19,14 +19,15 @@ export const withDeadline = <A, E>(
   effect: Effect.Effect<A, E>,
   millis: number
 ): Effect.Effect<A, E | ApprovalStoreUnavailable> =>
-  Effect.flatMap(Effect.forkDetach(effect, { startImmediately: true }), (fiber) =>
-    Effect.callback<A, E | ApprovalStoreUnavailable>((resume) => {
-      const leave = (): void => (clearTimeout(timer), fiber.interruptUnsafe())
-      const timeOut = (): void => (resume(unavailable("Timeout")), leave())
-      const timer = millis > MAX_TIMER_MILLIS ? undefined : setTimeout(timeOut, millis)
-      fiber.addObserver((exit) => (clearTimeout(timer), resume(exit)))
-      return Effect.sync(leave)
-    })
+  Effect.acquireUseRelease(
+    Effect.forkDetach(effect, { startImmediately: true }),
+    (fiber) =>
+      Effect.callback<A, E | ApprovalStoreUnavailable>((resume) => {
+        const timer = millis > MAX_TIMER_MILLIS ? undefined : setTimeout(() => resume(unavailable("Timeout")), millis)
+        fiber.addObserver((exit) => (clearTimeout(timer), resume(exit)))
+        return Effect.sync(() => clearTimeout(timer))
+      }),
+    (fiber) => Effect.sync(() => fiber.interruptUnsafe())
   )
 
 export interface Limits {

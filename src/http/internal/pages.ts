@@ -19,9 +19,10 @@ const respond = (page: Html, status = 200): Response.HttpServerResponse =>
   Response.text(String(page), { status, contentType: "text/html; charset=utf-8" })
 
 const explain: Route["explain"] = (problem, { base, signInUrl }, { method, url }) => {
+  // A path that began with two slashes would name another host.
+  const wanted = (method === "POST" ? `${base}/` : base + url).replace(/^[/\\]+/, "/")
   const signIn =
-    signInUrl &&
-    `${signInUrl}${signInUrl.includes("?") ? "&" : "?"}return_to=${encodeURIComponent(method === "POST" ? `${base}/` : base + url)}`
+    signInUrl && `${signInUrl}${signInUrl.includes("?") ? "&" : "?"}return_to=${encodeURIComponent(wanted)}`
   return problem.status === 401 && signIn && method !== "POST"
     ? Response.redirect(signIn, { status: 303 })
     : respond(problemPage(base, problem, signIn), problem.status)

@@ -1,9 +1,7 @@
 /** Signs a person's decision, and hands it to the ledger's rules. */
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import type * as Action from "../../action/Action.ts"
 import * as Failure from "../../core/ApprovalError.ts"
-import { Argument } from "../../core/internal/Check.ts"
 import { randomHex, sha256 } from "../../core/internal/crypto.ts"
 import { fingerprintOf } from "../../keys/internal/Key.ts"
 import type { KeyOutage } from "../../keys/internal/lookup.ts"
@@ -25,6 +23,7 @@ import { type Claims, signVote } from "../../request/internal/voteFormat.ts"
 import { contentOfActor, contentOfVotes, verify, type VerifyError } from "../../request/internal/voting.ts"
 import type { ApprovalSigner } from "../../token/ApprovalSigner.ts"
 import { type Seat, viewAs } from "./viewing.ts"
+import { applyChanges } from "./changes.ts"
 
 export interface Desk {
   readonly ledger: Ledger
@@ -117,16 +116,8 @@ export const edit = Effect.fnUntraced(function* (
   const seen = yield* viewAs(ledger, ballot.id, ballot.viewer, "payloads")
   const { by, facts, record, stream } = seen
   const { action, snapshot: current } = yield* readyToApprove(desk, seen)
-  const given = yield* Argument.run(() =>
-    Predicate.isObject(changes) ? { ...changes } : Argument.refuse("invalid_options", "changes")
-  )
-  const json: unknown = current.json
-  if (!Predicate.isObject(json) || !Object.keys(given).every((field) => action.editable.includes(field))) {
-    return yield* notAllowed("NotEditable")
-  }
-  const edited = Object.fromEntries(Object.entries({ ...json, ...given }).filter(([, value]) => value !== undefined))
-  const snapshot = yield* action.snapshot(yield* action.decode(edited))
-  if (snapshot.digest === current.digest) return yield* approve(desk, ballot)
+  const snapshot = yield* applyChanges(action, current, changes)
+  if (snapshot === current) return yield* approve(desk, ballot)
 
   const draft: Draft = {
     request: {

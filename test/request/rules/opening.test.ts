@@ -176,6 +176,9 @@ describe("an edit", () => {
   it("cancels nothing if it leads to a denied input, or to a request that cannot open", () => {
     const state = [denied(), opened("one", { id: 2, input: "other" }).record]
     expect(story(edit(state, 3, "one", facts(), "input"))).toBe("refused:InputWasDenied")
+    expect(story(edit([...Array(8).fill(denied()), ...state], 3, "one", facts(), "input"))).toBe(
+      "refused:TooManyRequests"
+    )
     expect(story(edit(state, 3, "none"))).toBe("refused:unknown_action_class")
   })
 })

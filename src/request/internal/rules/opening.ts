@@ -123,9 +123,10 @@ export const replace = (
   by: string,
   facts: Facts
 ): Decision | Refused<DraftRefusal> => {
-  if (deniedWith(state, draft.request.actionDigest)) return { changes: [], refusal: notAllowed("InputWasDenied") }
   const created = create(state, draft, facts)
   if (created.record === undefined) return created
+  // Only now, so that a full key cannot be used to test guesses of a denied input.
+  if (deniedWith(state, draft.request.actionDigest)) return { changes: [], refusal: notAllowed("InputWasDenied") }
   const cancelled = emit(
     { record: old, changes: [] },
     { event: "cancelled", at: facts.now, cause: "replaced", by, replacedBy: draft.request.id }
