@@ -123,7 +123,10 @@ export const verify = Effect.fnUntraced(function* (
       count++
       return Effect.matchEffect(Evidence.verify(document, publicKeys), {
         onSuccess: (report) => (json ? printJson(report) : printLines(describe(report))),
-        onFailure: ({ code, message }) => {
+        onFailure: (error): Effect.Effect<void, Misuse> => {
+          const { code, message } = error
+          if (error._tag === "ApprovalMalformed" && error.field === "public_keys")
+            return Effect.fail(new Misuse(message))
           invalid++
           const why = code === "unknown_key" ? "It is signed with a key that the keys file lacks." : message
           return json

@@ -46,7 +46,7 @@ describe("the command line", () => {
 
   it("reports no success when its output cannot be written", async () => {
     const { bin, cwd, env, write } = install(sqlitePlace())
-    write("empty.json", "{}")
+    write("empty.json", '{ "keys": [] }')
     const child = spawn(bin, ["verify", "empty.json", "--keys", "empty.json"], { cwd, env })
     child.stdout.destroy()
     expect(await once(child, "exit")).toEqual([1, null])
@@ -85,5 +85,7 @@ describe("the command line", () => {
       stdout: expect.stringMatching(/Document 2 is NOT VALID.*2 of 3/s)
     })
     expect((await verify("")).code).toBe(1)
+    write("keys.json", "{}")
+    expect(await verify(lines)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("public_keys") })
   })
 })
