@@ -8,6 +8,7 @@ import {
   ApprovalToken,
   ApprovalVerifier,
   ConsentReceipt,
+  Evidence,
   QuorumEvaluator,
   QuorumPolicy,
   Review,
@@ -98,6 +99,18 @@ export const limits = {
   ],
   "tenant length": [200, "invalid_tenant", (size) => openRefund({ tenant: "a".repeat(size) })],
   "context size": [64 * KiB, "invalid_context", (size) => sealed(ask({}, { context: { a: "a".repeat(size - 8) } }))],
+  "summary length": [2000, "invalid_context", (size) => sealed(ask({}, { context: { summary: "a".repeat(size) } }))],
+  "public keys text": [
+    MiB,
+    "too_large",
+    (size) =>
+      sealed(
+        Effect.flatMap(
+          Effect.all([Effect.flatMap(ask(), Evidence.make), Effect.map(Evidence.publicKeys, JSON.stringify)]),
+          ([document, keys]) => Evidence.verify(document, keys.padEnd(size))
+        )
+      )
+  ],
   "groups in a policy": [
     100,
     "invalid_policy",

@@ -53,11 +53,11 @@ const opening = ({ lockMillis, schema, statementMillis }: Limits) =>
     // The stores read after they lock or insert, and must then see what others have committed meanwhile.
     sql`BEGIN ISOLATION LEVEL READ COMMITTED`,
     // The limit on idling frees the locks of a client that has frozen or vanished.
-    // It gives a row only on a standby. The schema's name and the limits have been checked.
-    sql`${sql.literal(`SELECT 1 WHERE pg_is_in_recovery() OR set_config('search_path', '"${schema}"', true)
+    // It gives a row only on a standby, and `<>` evaluates both sides. The schema's name and the limits have been checked.
+    sql`${sql.literal(`SELECT 1 WHERE pg_is_in_recovery() <> (set_config('search_path', '"${schema}"', true)
       || set_config('synchronous_commit', 'on', true) || set_config('lock_timeout', '${lockMillis}', true)
       || set_config('statement_timeout', '${statementMillis}', true)
-      || set_config('idle_in_transaction_session_timeout', '${statementMillis}', true) IS NULL`)}`
+      || set_config('idle_in_transaction_session_timeout', '${statementMillis}', true) IS NULL)`)}`
   ].map(compile)
 
 const isStandby = (error: unknown): boolean =>

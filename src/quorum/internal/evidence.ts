@@ -89,7 +89,7 @@ export const decide = (
 ): QuorumDecision => {
   // Each token is a voter of its own. The lowest digest takes a seat, so the order of arrival makes no difference.
   const voters = live
-    .map((evidence) => ({ ...evidence, roles: [evidence.role] }))
+    .map(({ digest, role }) => ({ digest, role, roles: [role] }))
     .sort((a, b) => (a.digest < b.digest ? -1 : 1))
   const { counted, satisfied } = tally(policy, requesterRole, voters)
   return {
