@@ -61,12 +61,6 @@ export const oneOf = <Code extends string, const A extends string | boolean>(
   schema: Schema.Literals(literals)
 })
 
-export const nullOr = <A, Code extends string>(format: Format<A, Code>): Format<A | null, Code> => ({
-  code: format.code,
-  is: (value): value is A | null => value === null || format.is(value),
-  schema: Schema.NullOr(format.schema)
-})
-
 const LABEL = "[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 const NAME = "[a-z][a-z0-9-]{0,63}"
 const VERSION_PART = "(?:0|[1-9][0-9]*)"

@@ -53,7 +53,7 @@ export interface Execution<Input, A, E, R> extends Omit<ExecuteOptions<A, E>, "r
   readonly action: Action.Action<Input>
   readonly snapshot: Action.Snapshot<Input>
   readonly handler: (input: Input, context: RunContext) => Effect.Effect<A, E, R>
-  readonly results: Action.Action<A>
+  readonly results: Action.Action<unknown>
   readonly isRepeat?: boolean
   /** With its notes. */
   readonly loaded?: Loaded

@@ -33,6 +33,7 @@ const traced = (name: keyof Service & string) => operation(`ApprovalLedger.${nam
 
 export const makeService = (ledger: Ledger): Service => {
   const { secrets, store } = ledger
+  const plainResults = resultCodec<unknown>()
 
   const readActor = (options: CancelOptions) =>
     Argument.run(() => {
@@ -78,7 +79,7 @@ export const makeService = (ledger: Ledger): Service => {
           action,
           handler,
           didNothing,
-          results: resultCodec(result),
+          results: result === undefined ? plainResults : resultCodec(result),
           snapshot: yield* snapshotOf(action, input)
         }
       })
