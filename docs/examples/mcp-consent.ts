@@ -65,6 +65,9 @@ const demonstrate = async (path: string) => {
     return outcome
   }
 
+  // This also creates the database, which would refuse a receipt from before then.
+  assert.equal(await call("A read-only tool", { name: "get_dose" }), "the dose is 2 mg")
+
   // The host signs this after asking the user. The model never sees the key.
   const setDose = { name: "set_dose", arguments: { milligrams: 5 } }
   const receipt = await ConsentIssuer.issue({ ...binding, tool: setDose.name, arguments: setDose.arguments }).pipe(
@@ -73,7 +76,6 @@ const demonstrate = async (path: string) => {
   )
   const consented = { ...setDose, _meta: { consent_receipt: ConsentReceipt.serialize(receipt) } }
 
-  assert.equal(await call("A read-only tool", { name: "get_dose" }), "the dose is 2 mg")
   assert.equal(await call("No receipt", setDose), "denied (missing_receipt)")
   assert.equal(await call("Another dose", { ...consented, arguments: { milligrams: 50 } }), "denied (binding_mismatch)")
   assert.equal(await call("The consented call", consented), "the dose is now 5 mg")
